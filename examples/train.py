@@ -1,0 +1,29 @@
+"""Train on one process, several GPUs or several machines.
+
+    accelerate launch examples/train.py
+    accelerate launch examples/train.py products.csv --attributes type,colour --out model
+
+It takes the arguments of `mm-attr train`. Without any, it trains on the demo's synthetic catalogue.
+"""
+
+import sys
+from pathlib import Path
+
+from mm_attr.cli import main
+from mm_attr.data.synthetic import LAYOUT
+from mm_attr.jobs.demo import draw_demo_catalogue
+from mm_attr.training.processes import start_processes
+
+
+def demo_arguments() -> list[str]:
+    folder, processes = Path("mm-attr-demo"), start_processes()
+    if processes.is_local_main_process:
+        print("Training on a synthetic catalogue: its scores mean nothing.", file=sys.stderr)
+        draw_demo_catalogue(folder)
+    processes.wait_for_everyone()
+    catalogue, model = str(folder / "catalogue.csv"), str(folder / "model")
+    return [catalogue, "--attributes", ",".join(LAYOUT.attributes), "--out", model]
+
+
+if __name__ == "__main__":
+    main(["train", *(sys.argv[1:] or demo_arguments())])

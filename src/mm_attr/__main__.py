@@ -1,0 +1,3 @@
+from mm_attr.cli import main
+
+main()

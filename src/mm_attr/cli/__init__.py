@@ -1,0 +1,37 @@
+"""The `mm-attr` command. Each command imports its job when it runs, to keep `--help` quick."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from mm_attr.cli import demo, evaluate, fill, push, train
+from mm_attr.errors import InputError, first_line
+
+app = typer.Typer(
+    help="Learn a catalogue's product attributes from titles and photos, and fill its blanks.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (demo.demo, train.train, evaluate.evaluate, fill.fill, push.push):
+    app.command()(_command)
+
+
+def show_messages() -> None:
+    """Send mm_attr's messages to standard error, from the first process alone."""
+    logger = logging.getLogger("mm_attr")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    show_messages()
+    try:
+        app(arguments, prog_name="mm-attr")
+    except (InputError, OSError) as error:
+        message = str(error) if isinstance(error, InputError) else first_line(error)
+        sys.exit(f"Error: {' '.join(message.splitlines())}")

@@ -1,0 +1,17 @@
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where to write.")] = Path("mm-attr-demo"),
+) -> None:
+    """Draw a synthetic catalogue, train on it and fill it."""
+    from mm_attr.jobs.demo import demo
+
+    with redirect_stdout(sys.stderr):  # Trainer prints its log
+        result = demo(out)
+    print(result)

@@ -1,0 +1,1 @@
+"""Reading, splitting and writing catalogues."""

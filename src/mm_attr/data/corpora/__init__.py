@@ -1,0 +1,1 @@
+"""Loaders for the three corpora of Arslan et al. 2019."""

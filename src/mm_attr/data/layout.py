@@ -1,0 +1,56 @@
+"""Which columns of a catalogue mean what."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from mm_attr.errors import InputError
+
+AMAZON_CLOTHING = "Clothing, Shoes & Jewelry"
+# The model folder is shared, so it keeps nothing that describes one machine or one file.
+NOT_REMEMBERED = ("image_root", "encoding", "corpus", "amazon_category")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read a catalogue. Columns called id, title, description and image need no entry.
+
+    Attributes:
+        attributes: Columns to predict, in the order of the chain.
+        path: A column of category paths such as `A > B`. It comes first in the chain.
+        text: Further input columns.
+        image: A column of photo paths or URLs, or a pattern such as `images/{id}.jpg`.
+        image_root: Where relative photo paths start, if not at the catalogue's folder.
+        group_by: Rows that agree in this column stay on one side of the validation split.
+        blanks: Spellings of a blank attribute cell, besides an empty one.
+        corpus: `kaggle`, `amazon` or `rakuten`, whose loader knows the columns.
+        amazon_category: The top category to keep. An empty string keeps them all.
+    """
+
+    attributes: Sequence[str] = ()
+    path: str | None = None
+    id: str | None = None
+    title: str | None = None
+    description: str | None = None
+    text: Sequence[str] = ()
+    image: str | None = None
+    image_root: str | os.PathLike[str] | None = None
+    group_by: str | None = None
+    blanks: Sequence[str] = ()
+    encoding: str = "utf-8"
+    corpus: str | None = None
+    amazon_category: str = AMAZON_CLOTHING
+
+    def __post_init__(self) -> None:
+        for name in ("attributes", "text", "blanks"):
+            if isinstance(getattr(self, name), str):
+                raise InputError(f"Layout's {name} is a list, not one string.")
+
+    @property
+    def targets(self) -> list[str]:
+        return [*([self.path] if self.path else []), *self.attributes]
+
+    def to_saved(self) -> dict[str, Any]:
+        portable = replace(self, image=None) if os.path.isabs(self.image or "") else self
+        return {key: value for key, value in asdict(portable).items() if key not in NOT_REMEMBERED}

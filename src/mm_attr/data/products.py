@@ -1,0 +1,75 @@
+"""The form that every loader returns: a `datasets.Dataset` of products.
+
+Its columns are `id`, `text`, `image` and `labels`. `labels` maps each attribute to its value, or
+to None for a blank. A path attribute maps to a list of paths, any of which is right.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from datasets import Dataset, Features, List, Value
+
+from mm_attr.schema import accepted_values
+
+BATCH_ROWS = 10_000
+
+LabelCounts = list[tuple[dict[str, Any], int]]
+
+
+def product_features(attributes: Sequence[str] = (), path: str | None = None) -> Features:
+    text = Value("string")
+    labels = ({path: List(text)} if path else {}) | dict.fromkeys(attributes, text)
+    return Features({"id": text, "text": text, "image": text, "labels": labels})
+
+
+def label_names(products: Dataset) -> tuple[list[str], str | None]:
+    """Return the fixed attributes, and the path attribute if there is one."""
+    labels = products.features["labels"]
+    path = next((name for name, feature in labels.items() if isinstance(feature, List)), None)
+    return [name for name in labels if name != path], path
+
+
+def labelled_rows(products: Dataset) -> Dataset:
+    """Leave out the rows whose every attribute is blank."""
+    labels = chain.from_iterable(column_batches(products, "labels"))
+    return products.select(
+        [row for row, cells in enumerate(labels) if any(map(accepted_values, cells.values()))]
+    )
+
+
+def column_batches(products: Dataset, column: str, rows: int = BATCH_ROWS) -> Iterator[list[Any]]:
+    for batch in products.select_columns(column).iter(rows):
+        yield batch[column]
+
+
+def count_labels(products: Dataset) -> LabelCounts:
+    """Return each distinct `labels` mapping with its number of rows, in one streamed pass."""
+    counts: Counter[tuple[tuple[str, Any], ...]] = Counter()
+    for batch in column_batches(products, "labels"):
+        counts.update(
+            tuple((name, tuple(v) if isinstance(v, list) else v) for name, v in labels.items())
+            for labels in batch
+        )
+    return [(dict(labels), rows) for labels, rows in counts.items()]
+
+
+def spread_sample(products: Dataset, size: int) -> Dataset:
+    """Return at most `size` evenly spaced rows."""
+    return products.select(range(0, len(products), max(1, -(-len(products) // size))))
+
+
+def content_digest(products: Dataset) -> str:
+    """Return a digest that changes whenever a cell, or the order of the rows, does."""
+    digest = hashlib.sha256()
+    for batch in products.iter(BATCH_ROWS):
+        digest.update(repr(sorted(batch.items())).encode())
+    return digest.hexdigest()[:32]
+
+
+def labelled_digest(products: Dataset) -> str:
+    """Recognise a catalogue by its labelled rows, wherever it and its photos have moved."""
+    columns = sorted({"text", "labels", "group"}.intersection(products.column_names))
+    return content_digest(labelled_rows(products).select_columns(columns))

@@ -1,0 +1,81 @@
+"""Choosing the rows to hold out. Hashing, not a random generator, keeps splits the same forever."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from datasets import Dataset, DatasetDict
+
+from mm_attr.data.products import column_batches, labelled_rows
+from mm_attr.errors import InputError
+
+MAX_HELD_OUT_ROWS = 5000
+MIN_LABELLED_ROWS = 20
+# A text or photo shared this widely is boilerplate or a placeholder, and not one product.
+BOILERPLATE_SHARE, BOILERPLATE_ROWS = 0.05, 50
+
+
+def _rank(key: object, seed: int) -> bytes:
+    return hashlib.sha256(f"{seed}:{key}".encode()).digest()
+
+
+def paper_split(products: Dataset, seed: int = 0) -> DatasetDict:
+    """Hold out 5,000 rows each for validation and test, or an eighth each of a small corpus."""
+    _check_size(len(products))
+    ranks = [_rank(id_, seed) for batch in column_batches(products, "id") for id_ in batch]
+    order = np.argsort(np.array(ranks), kind="stable")
+    size = min(MAX_HELD_OUT_ROWS, len(products) // 8)
+    parts = {"train": order[2 * size :], "validation": order[:size], "test": order[size : 2 * size]}
+    return DatasetDict({name: products.select(np.sort(rows)) for name, rows in parts.items()})
+
+
+def group_rows(identities: Sequence[Sequence[str | None]], skip_boilerplate: bool) -> list[int]:
+    """Number each row by the first of the rows that it is tied to by a shared identity."""
+    leader = list(range(len(identities)))
+
+    def find(row: int) -> int:
+        while leader[row] != row:
+            leader[row] = leader[leader[row]]
+            row = leader[row]
+        return row
+
+    limit = max(BOILERPLATE_ROWS, BOILERPLATE_SHARE * len(identities))
+    for column in zip(*identities, strict=True):
+        counts = Counter(column)
+        first_row: dict[str, int] = {}
+        for row, value in enumerate(column):
+            if value and not (skip_boilerplate and counts[value] > limit):
+                low, high = sorted((find(row), find(first_row.setdefault(value, row))))
+                leader[high] = low
+    return [find(row) for row in range(len(identities))]
+
+
+def validation_split(products: Dataset, seed: int = 0) -> DatasetDict:
+    """Hold out a tenth of the labelled rows, at most 5,000, keeping each `group` together."""
+    products = labelled_rows(products)
+    _check_size(len(products))
+    has_groups = "group" in products.column_names
+    groups = np.array(products["group"][:]) if has_groups else np.arange(len(products))
+    sizes = Counter(groups.tolist())
+    wanted = min(MAX_HELD_OUT_ROWS, sizes.total() // 10)
+    chosen, rows = [], 0
+    for group in sorted(sizes, key=lambda group: _rank(group, seed)):
+        if rows < wanted and rows + sizes[group] <= 4 * wanted:
+            chosen.append(group)
+            rows += sizes[group]
+    if not chosen:
+        raise InputError(
+            "Nearly all rows belong to one or two products, so none can be held out. "
+            "Name a column that tells products apart with --group-by."
+        )
+    held_out = np.isin(groups, chosen)
+    return DatasetDict(
+        train=products.select(np.flatnonzero(~held_out)),
+        validation=products.select(np.flatnonzero(held_out)),
+    )
+
+
+def _check_size(rows: int) -> None:
+    if rows < MIN_LABELLED_ROWS:
+        raise InputError(f"Only {rows} rows are labelled. Label at least {MIN_LABELLED_ROWS}.")

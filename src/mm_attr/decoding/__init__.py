@@ -1,0 +1,1 @@
+"""Keeping generated chains legal."""

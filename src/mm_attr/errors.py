@@ -1,0 +1,10 @@
+"""The one error that a user can mend."""
+
+
+class InputError(ValueError):
+    """A mistake in a file or an option. The message is one line with the cause and the cure."""
+
+
+def first_line(error: Exception) -> str:
+    """Shorten a library's error, to quote it in an `InputError`."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")

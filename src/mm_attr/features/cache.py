@@ -1,0 +1,69 @@
+"""Backbone features on disk."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from huggingface_hub import cached_assets_path
+from torch import Tensor
+
+from mm_attr.errors import InputError
+
+LOCK_SECONDS = 600
+
+
+def photo_key(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+class FeatureCache:
+    """Half-precision vectors, in one SQLite file per backbone and photo size.
+
+    Rows are keyed by the photo's content, and the file by the backbone's weights, so nothing is
+    ever stale. Transactions let processes share the file, and keep it whole through a kill.
+    """
+
+    def __init__(
+        self, backbone_fingerprint: str, image_size: Sequence[int], folder: Path | None = None
+    ) -> None:
+        folder = folder or cached_assets_path("mm_attr", subfolder="features")
+        self.path = folder / f"{backbone_fingerprint}-{image_size[0]}x{image_size[1]}.sqlite"
+        with self._connect() as database:
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS photos (key TEXT PRIMARY KEY, vector BLOB)"
+            )
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        # A connection for each batch costs little, and none is carried into a forked worker.
+        try:
+            with closing(sqlite3.connect(self.path, timeout=LOCK_SECONDS)) as database, database:
+                yield database
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"Cannot use the feature cache {self.path}: {error}. "
+                "Free some space or delete that file, or set HF_ASSETS_CACHE to another folder."
+            ) from error
+
+    def missing(self, keys: Sequence[str]) -> set[str]:
+        with self._connect() as database:
+            query = "SELECT 1 FROM photos WHERE key = ?"
+            return {key for key in keys if not database.execute(query, (key,)).fetchone()}
+
+    def write(self, vectors: Mapping[str, Tensor]) -> None:
+        rows = [(key, vector.half().cpu().numpy().tobytes()) for key, vector in vectors.items()]
+        with self._connect() as database:
+            database.executemany("INSERT OR IGNORE INTO photos VALUES (?, ?)", rows)
+
+    def read(self, keys: Sequence[str]) -> Tensor:
+        with self._connect() as database:
+            query = "SELECT vector FROM photos WHERE key = ?"
+            found = [database.execute(query, (key,)).fetchone() for key in keys]
+        if None in found:
+            raise InputError(f"{self.path} was cleared during this run. Run the command again.")
+        vectors = np.stack([np.frombuffer(vector, dtype=np.float16) for (vector,) in found])
+        return torch.from_numpy(vectors).float()

@@ -1,0 +1,1 @@
+"""The model card, and publishing on the Hugging Face Hub."""

@@ -1,0 +1,52 @@
+"""The README of a saved model."""
+
+from typing import Any
+
+from huggingface_hub import ModelCardData
+
+from mm_attr.metrics.tables import describe_scores, markdown_table
+
+INPUT_NAMES = {"both": "text and photo", "text": "text", "image": "photo"}
+
+USAGE = """```python
+from mm_attr import AttributePredictor
+
+predictor = AttributePredictor.from_pretrained({name!r})
+predictor.predict(title="Slim fit navy shirt", image="shirt.jpg")
+```"""
+
+
+def model_card(model: Any, name: str = "my-model") -> str:
+    """Describe a model from its config alone, so that the card holds no product."""
+    config = model.config
+    metadata = ModelCardData(
+        library_name="transformers", tags=["mm_attr", "product-attributes"], metrics=["accuracy"]
+    )
+    attributes = markdown_table(
+        ["Attribute", "Values"], [[a.name, len(a.values)] for a in model.schema.attributes]
+    )
+    scores = [
+        f"### {split.capitalize()}\n\n{describe_scores(measured)}"
+        for split, measured in (config.scores or {}).items()
+    ]
+    if config.recipe and config.recipe.get("refit"):
+        scores.append("These scores come from a run that held those rows out. This model saw them.")
+    sections = [
+        f"---\n{metadata.to_yaml()}\n---",
+        "# Product attribute model",
+        f"A {model.head_name} `mm_attr` model. It predicts these attributes from a product's "
+        f"{INPUT_NAMES[config.inputs]}.",
+        attributes,
+        "## Use",
+        USAGE.format(name=name),
+        "## Scores",
+        *(scores or ["None were measured."]),
+    ]
+    if config.recipe:
+        sections += ["## Training", markdown_table(["Setting", "Value"], config.recipe.items())]
+    sections += [
+        "## Limits",
+        "The model writes only values from its training catalogue, and its scores hold for "
+        "products like those. Its vocabularies contain words from that catalogue's text.",
+    ]
+    return "\n\n".join(sections) + "\n"

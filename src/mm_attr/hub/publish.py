@@ -1,0 +1,46 @@
+"""Writing a whole model folder, on disk or on the Hub."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import CommitInfo, HfApi
+
+from mm_attr.errors import InputError
+from mm_attr.hub.card import model_card
+
+
+def write_model_folder(model: Any, processor: Any, folder: Path, name: str = "my-model") -> None:
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    (folder / "README.md").write_text(model_card(model, name), encoding="utf-8")
+
+
+def publish(
+    model: Any,
+    processor: Any,
+    repo_id: str,
+    *,
+    private: bool | None = True,
+    token: str | bool | None = None,
+    commit_message: str | None = None,
+    **commit_options: Any,
+) -> CommitInfo:
+    """Upload in one commit. Saving afresh leaves behind whatever else the model's folder holds."""
+    private = private is not False
+    api = HfApi(token=token)
+    repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+    # An existing repository keeps its visibility, whatever create_repo was asked for.
+    if private and not api.model_info(repo_id).private:
+        raise InputError(
+            f"{repo_id} exists and is public, so nothing was uploaded. "
+            "To publish there, pass --public (private=False in Python)."
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        write_model_folder(model, processor, Path(folder), repo_id)
+        return api.upload_folder(
+            repo_id=repo_id,
+            folder_path=folder,
+            commit_message=commit_message or "Upload model",
+            **commit_options,
+        )

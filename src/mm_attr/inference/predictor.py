@@ -1,0 +1,149 @@
+"""Plain values in, plain values out."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import torch
+from PIL import Image
+
+from mm_attr.errors import InputError
+from mm_attr.images import Photo, PhotoError, try_photos
+from mm_attr.models.base import AttributeModel
+from mm_attr.models.heads import load_model
+from mm_attr.problems import UNUSABLE_PHOTO
+from mm_attr.processing.processor import AttributeProcessor
+from mm_attr.schema import UNKNOWN
+
+logger = logging.getLogger(__name__)
+
+BATCH_SIZE = 128
+NO_TEXT, NO_PHOTO, NO_INPUT = "no text", "no photo", "nothing to predict from"
+UNSEEN_VALUE, CONTRADICTION = "unseen value", "contradiction"
+
+
+@dataclass
+class Prediction:
+    """Each attribute's value or None, and a message for each kind of problem."""
+
+    values: dict[str, str | None]
+    problems: dict[str, str] = field(default_factory=dict)
+
+
+class AttributePredictor:
+    """Predicts a product's attributes from its title, its photo and the values already known."""
+
+    def __init__(self, model: AttributeModel, processor: AttributeProcessor) -> None:
+        self.model, self.processor = model.eval(), processor
+        self.schema = model.schema
+
+    @classmethod
+    def from_pretrained(
+        cls, name: str | os.PathLike[str], device: str | None = None, **hub_options: Any
+    ) -> "AttributePredictor":
+        """Load a model of any head from a folder or the Hub, onto a GPU if there is one."""
+        model, processor = load_model(name, **hub_options)
+        return cls(model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")), processor)
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
+        return self.model.push_to_hub(repo_id, self.processor, **options)
+
+    def predict(
+        self,
+        title: str | None = None,
+        image: Photo | None = None,
+        known: Mapping[str, str | None] | None = None,
+    ) -> dict[str, str | None]:
+        """Return every attribute's value, the known ones as given. Problems are logged."""
+        (prediction,) = self.predict_many([{"title": title, "image": image, "known": known}])
+        return logged_values(prediction)
+
+    def predict_many(
+        self, products: Iterable[Mapping[str, Any]], batch_size: int = BATCH_SIZE
+    ) -> Iterator[Prediction]:
+        """Predict lazily, in order. A product maps any of `title`, `image` and `known`."""
+        remaining = iter(products)
+        while batch := list(islice(remaining, batch_size)):
+            yield from self._predict_batch(batch)
+
+    def _predict_batch(self, products: list[Mapping[str, Any]]) -> list[Prediction]:
+        for product in products:
+            _check_product(product)
+        config = self.model.config
+        texts = [(p.get("title") or "").strip() if config.uses_text else "" for p in products]
+        photos = [p.get("image") if config.uses_image else None for p in products]
+        loaded = try_photos(self.processor.load_photo, photos)
+        given = [_given_values(product.get("known") or {}) for product in products]
+
+        inputs = dict(self.processor(text=texts))
+        has_text = inputs["attention_mask"][:, 0].bool().tolist()
+        usable = [photo if isinstance(photo, Image.Image) else None for photo in loaded]
+        if any(usable) or not config.uses_text:
+            inputs |= self.processor.encode_photos(usable)
+        known = self.processor.encode_known(given)
+        contradicted = self.model.constraints.contradicted(known)
+        chains = self.model.generate(
+            **{name: tensor.to(self.model.device) for name, tensor in inputs.items()},
+            known=known.masked_fill(contradicted, UNKNOWN) if any(given) else None,
+        )
+
+        predictions = []
+        for row, values in enumerate(self.processor.batch_decode(chains)):
+            problems = self._input_problems(has_text[row], loaded[row])
+            if NO_INPUT in problems:
+                values = dict.fromkeys(values)
+            prediction = Prediction(values, problems)
+            self._keep_given(prediction, given[row], contradicted[row].tolist())
+            predictions.append(prediction)
+        return predictions
+
+    def _input_problems(self, has_text: bool, photo: Any) -> dict[str, str]:
+        config, has_photo = self.model.config, isinstance(photo, Image.Image)
+        problems = {UNUSABLE_PHOTO: str(photo)} if isinstance(photo, PhotoError) else {}
+        if not has_text and not has_photo:
+            problems[NO_INPUT] = "Nothing that the model reads is usable, so it is left blank."
+        elif config.uses_text and not has_text:
+            problems[NO_TEXT] = "It has no text, so it is predicted from its photo."
+        elif config.uses_image and photo is None:
+            problems[NO_PHOTO] = "It has no photo, so it is predicted from its text."
+        return problems
+
+    def _keep_given(
+        self, prediction: Prediction, given: dict[str, str], contradicted: list[bool]
+    ) -> None:
+        positions = zip(self.schema.positions, contradicted, strict=True)
+        if blocked := [position.attribute.name for position, flag in positions if flag]:
+            # No value could agree with all of the given ones.
+            prediction.values |= dict.fromkeys(blocked)
+            clash = _list_values({name: given[name] for name in blocked if name in given})
+            prediction.problems[CONTRADICTION] = f"These values do not go together: {clash}."
+        if unseen := {n: value for n, value in given.items() if not self.schema.knows(n, value)}:
+            prediction.problems[UNSEEN_VALUE] = f"The model never saw {_list_values(unseen)}."
+        prediction.values |= given
+
+
+def logged_values(prediction: Prediction) -> dict[str, str | None]:
+    """Log the problems that a caller would not know of, and return the values."""
+    for kind, message in prediction.problems.items():
+        if kind not in (NO_TEXT, NO_PHOTO):
+            logger.warning("%s", message)
+    return prediction.values
+
+
+def _check_product(product: Mapping[str, Any]) -> None:
+    if strange := product.keys() - {"title", "image", "known"}:
+        raise InputError(f"A product has title, image and known, not {', '.join(sorted(strange))}.")
+    if not isinstance(product.get("title"), str | None):
+        raise InputError(f"A title is a string or None, not {product['title']!r}.")
+
+
+def _given_values(known: Mapping[str, Any]) -> dict[str, str]:
+    cells = {name: str(value).strip() for name, value in known.items() if value is not None}
+    return {name: value for name, value in cells.items() if value}
+
+
+def _list_values(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {value!r}" for name, value in values.items())

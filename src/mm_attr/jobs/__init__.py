@@ -1,0 +1,1 @@
+"""Whole tasks, as the commands run them."""

@@ -1,0 +1,74 @@
+"""Scoring a model against a catalogue's labelled cells."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from datasets import Dataset
+
+from mm_attr.data.catalogue import Catalogue
+from mm_attr.data.layout import Layout
+from mm_attr.data.photo_supply import check_photos, sample_photos
+from mm_attr.data.products import count_labels, labelled_digest, labelled_rows
+from mm_attr.data.sources import Source, load_splits
+from mm_attr.data.splits import validation_split
+from mm_attr.errors import InputError
+from mm_attr.jobs.prediction import ModelSource, PredictionRun
+from mm_attr.metrics.chains import reference_chains, score_chains
+
+logger = logging.getLogger(__name__)
+
+EVERY_ROW = "all"
+
+
+def evaluate(
+    catalogue: Source,
+    model: ModelSource,
+    layout: Layout | None = None,
+    *,
+    split: str | None = None,
+    inputs: str = "both",
+) -> dict[str, Any]:
+    """Return the model's scores on a split of `catalogue`.
+
+    The default split is a corpus's test rows, the validation rows of the catalogue that the
+    model was trained on, and all labelled rows of any other catalogue.
+    """
+    run = PredictionRun.start(model, inputs)
+    splits = _load(catalogue, layout or Layout(), run, split)
+    split = split or next((name for name in ("test", "validation") if name in splits), EVERY_ROW)
+    if split not in splits:
+        raise InputError(f"This catalogue has no {split!r} split. It has: {', '.join(splits)}.")
+    products = labelled_rows(splits[split])
+    logger.info("Scoring %s labelled rows (%s).", f"{len(products):,}", split)
+    if run.uses_photos:
+        check_photos(sample_photos(products))
+
+    schema = run.predictor.schema
+    predictions = list(run.predict(products, len(products)))
+    run.problems.log_totals()
+    training_chains = None
+    if "train" in splits:
+        distinct = count_labels(splits["train"])
+        training_chains = {c for row, _ in distinct for c in reference_chains(row, schema.names)}
+    scores = score_chains(predictions, products["labels"][:], schema, training_chains)
+    return {"split": split} | scores
+
+
+def _load(
+    catalogue: Source, layout: Layout, run: PredictionRun, split: str | None
+) -> Mapping[str, Dataset]:
+    if layout.corpus or isinstance(catalogue, Mapping):
+        return load_splits(catalogue, layout).parts
+    products = catalogue
+    if not isinstance(products, Dataset):
+        products = Catalogue(products, layout, run.layout).to_dataset()
+    config = run.predictor.model.config
+    if split == EVERY_ROW or labelled_digest(products) != (config.catalogue or {}).get("digest"):
+        return {EVERY_ROW: products}
+    if config.recipe["refit"]:
+        raise InputError(
+            "The model learnt from every labelled row here, so scores on them would flatter it. "
+            "Its README.md has held-out scores. Give another file, or insist with --split all."
+        )
+    return {**validation_split(products), EVERY_ROW: products}

@@ -1,0 +1,1 @@
+"""The config, the shared encoder and the six heads."""

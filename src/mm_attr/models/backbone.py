@@ -1,0 +1,111 @@
+"""A timm network as a source of photo features."""
+
+import hashlib
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mm_attr.errors import InputError, first_line
+from mm_attr.models.configuration import AttributeConfig
+
+GRID_STRIDE = 16  # the end of ResNet-50's third stage, where the paper stops
+COLOUR_LEVELS, COLOUR_BANDS = 6, 3
+FEATURE_VERSION = 1  # raise when `forward` or the fitting of photos changes, to renew caches
+
+
+class Backbone(nn.Module):
+    """Maps `[batch, 3, height, width]` pixels in 0..1 to one flat vector per photo.
+
+    The vector is `summary_size` summary values, then a grid of cells with `channels` each.
+    It is built without weights, which `post_init` would overwrite; `load_weights` fetches them.
+    """
+
+    def __init__(self, config: AttributeConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.network = _create(config.backbone)
+        strides = self.network.feature_info.reduction()
+        self.grid_stage = max((i for i, s in enumerate(strides) if s <= GRID_STRIDE), default=0)
+        self.stages = self.network.feature_info.out_indices
+        if not config.summaries:
+            self.stages = self.stages[: self.grid_stage + 1]
+            self.network = _create(config.backbone, out_indices=self.stages)
+        channels = self.network.feature_info.channels()
+        self.channels = channels[self.grid_stage]
+        histogram_size = COLOUR_BANDS * COLOUR_LEVELS**3
+        self.summary_size = sum(channels) + histogram_size if config.summaries else 0
+        self.freeze()
+
+    def freeze(self) -> None:
+        self.requires_grad_(self.config.finetune_backbone)
+        self.eval()
+
+    def train(self, mode: bool = True) -> "Backbone":
+        # BatchNorm keeps ImageNet's statistics even when fine-tuned: batches of photos are small.
+        return super().train(False)
+
+    def load_weights(self, name: str) -> None:
+        pretrained = _create(name, pretrained=True, out_indices=self.stages)
+        self.network.load_state_dict(pretrained.state_dict())
+
+    def fingerprint(self) -> str:
+        """A digest of everything here that a photo's features depend on."""
+        config = self.config
+        settings = [FEATURE_VERSION, config.backbone, config.summaries, config.max_grid_side]
+        digest = hashlib.sha256(repr([*settings, *config.image_mean, *config.image_std]).encode())
+        for tensor in self.state_dict().values():
+            digest.update(tensor.float().cpu().numpy().tobytes())
+        return digest.hexdigest()[:32]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        mean, std = pixels.new_tensor([self.config.image_mean, self.config.image_std])
+        stages = self.network((pixels - mean[:, None, None]) / std[:, None, None])
+        if getattr(self.network, "output_fmt", None) == "NHWC":
+            stages = [stage.permute(0, 3, 1, 2) for stage in stages]
+        grid = stages[self.grid_stage]
+        if self.config.max_grid_side:
+            height, width = (min(side, self.config.max_grid_side) for side in grid.shape[2:])
+            grid = functional.adaptive_avg_pool2d(grid, (height, width))
+        parts = [grid.permute(0, 2, 3, 1).flatten(1)]
+        if self.config.summaries:
+            parts[:0] = [*(stage.mean(dim=(2, 3)) for stage in stages), colour_histograms(pixels)]
+        return torch.cat(parts, dim=1)
+
+
+def colour_histograms(pixels: Tensor) -> Tensor:
+    """Soft RGB histograms of the top, middle and bottom of the photo's centre.
+
+    ImageNet features are trained to ignore shade, and a catalogue tells navy from blue.
+    """
+    margin = pixels.shape[3] // 6
+    centre = functional.interpolate(pixels[..., margin:-margin], size=(16 * COLOUR_BANDS, 24))
+    bands = centre.reshape(len(pixels), 3, COLOUR_BANDS, -1, 1) * (COLOUR_LEVELS - 1)
+    levels = torch.arange(COLOUR_LEVELS, device=pixels.device)
+    red, green, blue = (1 - (bands - levels).abs()).clamp(min=0).unbind(dim=1)
+    counts = (red[..., None] * green[..., None, :]).flatten(3).transpose(2, 3) @ blue
+    return (counts / bands.shape[3]).sqrt().flatten(1)
+
+
+def describe_backbone(name: str) -> tuple[dict[str, Any], tuple[int, int] | None]:
+    """Return the config fields for a timm model, and its input size if it accepts only one."""
+    with torch.device("meta"):
+        known = _create(name).pretrained_cfg
+    fields = {
+        "backbone": known["architecture"],  # `name` may be a local folder, which will move
+        "image_mean": list(known["mean"]),
+        "image_std": list(known["std"]),
+    }
+    return fields, tuple(known["input_size"][1:]) if known.get("fixed_input_size") else None
+
+
+def _create(name: str, **options: Any) -> Any:
+    try:
+        return timm.create_model(name, features_only=True, **options)
+    except (RuntimeError, OSError) as error:
+        raise InputError(
+            f"Cannot load the backbone {name!r}: {first_line(error)}. "
+            "Give a timm model that this machine can download, or local-dir:FOLDER."
+        ) from error

@@ -1,0 +1,210 @@
+"""The text and photo towers that all six heads read."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from transformers.utils import ModelOutput
+
+from mm_attr.errors import InputError
+from mm_attr.models.backbone import Backbone
+from mm_attr.models.configuration import AttributeConfig
+from mm_attr.models.layers import finish_layer, normalise
+
+
+@dataclass
+class Memory(ModelOutput):
+    """An encoded batch. Every field is one batch-first tensor, so `generate` can repeat it.
+
+    States are `[batch, pieces or cells, hidden]`, with boolean masks. A product without text or
+    without a photo has an all-false mask there, and zeros in that part of `summary`.
+    """
+
+    summary: Tensor = None  # type: ignore[assignment]
+    text_states: Tensor | None = None
+    text_mask: Tensor | None = None
+    image_states: Tensor | None = None
+    image_mask: Tensor | None = None
+    ngram_summary: Tensor | None = None
+
+    def sources(self) -> dict[str, tuple[Tensor, Tensor]]:
+        """The states and mask of each input that the model uses, the photo first."""
+        return {
+            name: (self[f"{name}_states"], self[f"{name}_mask"])
+            for name in ("image", "text")
+            if f"{name}_states" in self
+        }
+
+
+class TextEncoder(nn.Module):
+    """The RNMT+ encoder: stacked bidirectional GRUs, then a projection."""
+
+    def __init__(self, config: AttributeConfig) -> None:
+        super().__init__()
+        size = config.hidden_size
+        self.summaries = config.summaries
+        self.embedding = nn.Embedding(config.text_vocab_size, size)
+        self.layers = nn.ModuleList(
+            nn.GRU(2 * size if index else size, size, bidirectional=True)
+            for index in range(config.encoder_layers)
+        )
+        self.projection = nn.Linear(2 * size, size)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, input_ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the states and their pooled summary. Padding is on the right."""
+        lengths = mask.sum(dim=1).clamp(min=1)
+        packed = pack_padded_sequence(
+            input_ids, lengths.cpu(), batch_first=True, enforce_sorted=False
+        )
+        states = embedded = self.dropout(self.embedding(packed.data))
+        for index, layer in enumerate(self.layers):
+            output = layer(packed._replace(data=states))[0].data
+            states = finish_layer(output, states, index, self.dropout)
+        states = self.projection(states)
+        states = normalise(states + embedded if self.summaries else states)
+        states, _ = pad_packed_sequence(
+            packed._replace(data=states), batch_first=True, total_length=mask.shape[1]
+        )
+        if self.summaries:
+            pooled = states.masked_fill(~mask[..., None], -1).max(dim=1).values
+        else:
+            pooled = states.sum(dim=1) / lengths[:, None]
+        return states, pooled * mask[:, :1]
+
+
+class NgramEncoder(nn.Module):
+    """A weighted sum of n-gram embeddings."""
+
+    def __init__(self, config: AttributeConfig) -> None:
+        super().__init__()
+        self.bag = nn.EmbeddingBag(config.ngram_vocab_size, config.ngram_size, mode="sum")
+        self.dropout = nn.Dropout(config.ngram_dropout)
+
+    def forward(self, ids: Tensor, weights: Tensor) -> Tensor:
+        weights = self.dropout(weights).to(self.bag.weight.dtype)
+        used = weights != 0
+        counts = used.sum(dim=1)
+        return self.bag(ids[used], counts.cumsum(dim=0) - counts, weights[used])
+
+
+class ImageEncoder(nn.Module):
+    """Turns the backbone's features into a grid of states and a pooled summary."""
+
+    def __init__(self, config: AttributeConfig) -> None:
+        super().__init__()
+        size = config.hidden_size
+        self.backbone = backbone = Backbone(config)
+        self.cells: nn.Module = nn.Identity()
+        if config.summaries or backbone.channels != size:
+            self.cells = nn.Sequential(nn.Linear(backbone.channels, size), nn.LayerNorm(size))
+        self.summary = None
+        if config.summaries:
+            self.register_buffer("summary_mean", torch.zeros(backbone.summary_size))
+            self.register_buffer("summary_std", torch.ones(backbone.summary_size))
+            self.summary = nn.Sequential(
+                nn.Dropout(config.dropout),
+                nn.Linear(backbone.summary_size, size),
+                nn.LayerNorm(size),
+                nn.GELU(),
+            )
+
+    def fit_scale(self, features: Tensor) -> None:
+        """Standardise summaries like those of this sample of the catalogue's photos."""
+        summaries = features[:, : self.backbone.summary_size].float()
+        std = summaries.std(dim=0, correction=0)
+        self.summary_mean = summaries.mean(dim=0)
+        # The floor keeps a feature that the sample never shows from dominating later.
+        self.summary_std = std + 0.02
+
+    def forward(self, features: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        split = self.backbone.summary_size
+        states = self.cells(features[:, split:].unflatten(1, (-1, self.backbone.channels)))
+        if self.summary is None:
+            pooled = states.mean(dim=1)
+        else:
+            pooled = self.summary((features[:, :split] - self.summary_mean) / self.summary_std)
+        return states, pooled * present[:, None]
+
+
+class MultimodalEncoder(nn.Module):
+    """Encodes whichever of text and photo the model uses and each product has."""
+
+    main_input_name = "input_ids"
+
+    def __init__(self, config: AttributeConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.text = TextEncoder(config) if config.uses_text else None
+        self.ngrams = NgramEncoder(config) if self.text and config.ngram_vocab_size else None
+        self.image = ImageEncoder(config) if config.uses_image else None
+        self.summary_size = config.hidden_size * (config.uses_text + config.uses_image)
+        self.summary_size += config.ngram_size if self.ngrams else 0
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        ngram_ids: Tensor | None = None,
+        ngram_weights: Tensor | None = None,
+        pixel_values: Tensor | None = None,
+        image_features: Tensor | None = None,
+        image_mask: Tensor | None = None,
+    ) -> Memory:
+        """`image_features` is the backbone's output, and stands in for `pixel_values`."""
+        photos = pixel_values if image_features is None else image_features
+        usable = [x for x, tower in ((input_ids, self.text), (photos, self.image)) if tower]
+        given = next((tensor for tensor in usable if tensor is not None), None)
+        if given is None:
+            raise InputError(f"This model's inputs are {self.config.inputs!r}, and none was given.")
+        if self.ngrams and input_ids is not None and ngram_ids is None:
+            raise InputError("This model also reads n-grams: pass all of the processor's output.")
+        nobody = torch.zeros(len(given), dtype=torch.bool, device=given.device)
+        if input_ids is None:
+            input_ids = ngram_ids = ngram_weights = nobody[:, None].long()
+        text_mask = (input_ids if attention_mask is None else attention_mask).bool()
+        has_text, has_photo = text_mask[:, 0], nobody
+        if photos is not None:
+            has_photo = ~nobody if image_mask is None else image_mask.bool()
+        if self.training and self.text and self.image:
+            has_text, has_photo = self._drop_one_input(has_text, has_photo)
+
+        fields: dict[str, Tensor] = {}
+        summaries = []
+        if self.text:
+            text_mask = text_mask & has_text[:, None]
+            if self.training and self.ngrams:
+                kept = torch.rand(len(given), device=given.device) >= self.config.sequence_dropout
+                text_mask = text_mask & kept[:, None]
+            states, pooled = self.text(input_ids, text_mask)
+            fields |= {"text_states": states, "text_mask": text_mask}
+            summaries.append(pooled)
+        if self.ngrams:
+            fields["ngram_summary"] = self.ngrams(ngram_ids, ngram_weights) * has_text[:, None]
+            summaries.append(fields["ngram_summary"])
+        if self.image:
+            if image_features is None:
+                image_features = _backbone_features(self.image.backbone, pixel_values, has_photo)
+            states, pooled = self.image(image_features, has_photo)
+            cell_mask = has_photo[:, None].expand(states.shape[:2])
+            fields |= {"image_states": states, "image_mask": cell_mask}
+            summaries.append(pooled)
+        return Memory(summary=torch.cat(summaries, dim=1), **fields)
+
+    def _drop_one_input(self, has_text: Tensor, has_photo: Tensor) -> tuple[Tensor, Tensor]:
+        """Modality dropout. One draw decides both, so that no product loses everything."""
+        draw = torch.rand(len(has_text), device=has_text.device)
+        return (
+            has_text & ~(has_photo & (draw < self.config.text_dropout)),
+            has_photo & ~(has_text & (draw >= 1 - self.config.image_dropout)),
+        )
+
+
+def _backbone_features(backbone: Backbone, pixels: Tensor | None, present: Tensor) -> Tensor:
+    """Run the backbone on the photos that exist. The others get zeros."""
+    weight = next(backbone.parameters())
+    if pixels is None or not present.any():
+        return weight.new_zeros(len(present), backbone.summary_size + backbone.channels)
+    found = backbone(pixels[present].to(weight.dtype))
+    return found.new_zeros(len(present), found.shape[1]).index_put((present,), found)

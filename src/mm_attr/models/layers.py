@@ -1,0 +1,85 @@
+"""The building blocks that the encoder and the heads share."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mm_attr.models.configuration import AttributeConfig
+
+FIRST_RESIDUAL_LAYER = 2
+
+
+def finish_layer(output: Tensor, below: Tensor, index: int, dropout: nn.Dropout) -> Tensor:
+    """What RNMT+ does after each GRU: dropout, a residual from the third layer on, layer norm."""
+    output = dropout(output)
+    if index >= FIRST_RESIDUAL_LAYER:
+        output = (output + below) * math.sqrt(0.5)
+    return normalise(output)
+
+
+def normalise(states: Tensor) -> Tensor:
+    return functional.layer_norm(states, states.shape[-1:])
+
+
+class MemoryAttention(nn.Module):
+    """Multi-head attention (equations 3 to 5) that never projects the memory.
+
+    A chain asks few queries of many cells, so the key projection is applied to the query, and
+    the value projection to the weighted sum. A key bias would add the same amount to every
+    score, which softmax cancels, so there is none.
+    """
+
+    def __init__(self, config: AttributeConfig) -> None:
+        super().__init__()
+        size = config.hidden_size
+        self.heads = config.num_attention_heads
+        self.query = nn.Linear(size, size)
+        self.key = nn.Linear(size, size, bias=False)
+        self.value = nn.Linear(size, size)
+        self.output = nn.Linear(size, size)
+
+    def forward(self, queries: Tensor, memory: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Attend from `[batch, steps, size]` to `[batch, cells, size]`.
+
+        Returns the contexts, which are zero for an empty memory, and the weights as
+        `[batch, heads, steps, cells]`.
+        """
+        by_head = (self.heads, -1)
+        queries = self.query(queries).unflatten(-1, by_head)
+        queries = queries / math.sqrt(queries.shape[-1])
+        queries = torch.einsum("bshd,hdm->bhsm", queries, self.key.weight.unflatten(0, by_head))
+        scores = queries.flatten(1, 2) @ memory.transpose(1, 2)
+        mask = mask[:, None]
+        weights = scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(dim=-1) * mask
+        mixed = (weights @ memory).unflatten(1, by_head)
+        values = torch.einsum("bhsm,hdm->bshd", mixed, self.value.weight.unflatten(0, by_head))
+        contexts = self.output(values.flatten(2) + self.value.bias)
+        return contexts * mask.any(dim=-1, keepdim=True), weights.unflatten(1, by_head)
+
+
+class Readout(nn.Module):
+    """Scores classes from `[batch, steps, size]` states: one linear map, as in equation 6.
+
+    With `readout_size`, a hidden layer comes first. With n-grams, they also score each class
+    directly, as in a linear classifier.
+    """
+
+    def __init__(self, config: AttributeConfig, size: int, classes: int, bias: bool = True) -> None:
+        super().__init__()
+        self.hidden = nn.Sequential()
+        if config.readout_size:
+            self.hidden.extend(
+                [nn.Linear(size, config.readout_size), nn.GELU(), nn.Dropout(config.dropout)]
+            )
+        self.output = nn.Linear(config.readout_size or size, classes, bias=bias)
+        self.from_ngrams = None
+        if config.uses_text and config.ngram_vocab_size:
+            self.from_ngrams = nn.Linear(config.ngram_size, classes, bias=False)
+
+    def forward(self, states: Tensor, ngram_summary: Tensor | None) -> Tensor:
+        logits = self.output(self.hidden(states))
+        if self.from_ngrams is not None:
+            logits = logits + self.from_ngrams(ngram_summary)[:, None]
+        return logits

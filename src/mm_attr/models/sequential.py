@@ -1,0 +1,65 @@
+"""The sequential model of Arslan et al. 2019, section 3.2."""
+
+import torch
+from torch import Tensor, nn
+
+from mm_attr.models.base import AttributeModel, DecodingCache
+from mm_attr.models.configuration import AttributeConfig
+from mm_attr.models.encoder import Memory
+from mm_attr.models.layers import MemoryAttention, Readout, finish_layer
+
+
+class MultimodalSequentialForAttributes(AttributeModel):
+    """An RNMT+ decoder that writes a product's attributes one after another."""
+
+    head_name = "sequential"
+
+    def __init__(self, config: AttributeConfig) -> None:
+        super().__init__(config)
+        size = config.hidden_size
+        sources = [name for name in ("image", "text") if config.inputs in (name, "both")]
+        with_contexts = size * (1 + len(sources))
+        self.embedding = nn.Embedding(config.vocab_size, size)
+        self.layers = nn.ModuleList(
+            nn.GRU(with_contexts if index else size, size, batch_first=True)
+            for index in range(config.decoder_layers)
+        )
+        self.attention = nn.ModuleDict({name: MemoryAttention(config) for name in sources})
+        self.summary = nn.Linear(self.encoder.summary_size, size) if config.summaries else None
+        readout_inputs = with_contexts + size if config.summaries else size
+        self.readout = Readout(config, readout_inputs, config.vocab_size, bias=False)
+        self.dropout = nn.Dropout(config.dropout)
+        self.post_init()
+
+    def decode(
+        self, memory: Memory, decoder_input_ids: Tensor, cache: DecodingCache
+    ) -> tuple[Tensor, tuple[Tensor, ...]]:
+        states = self.dropout(self.embedding(decoder_input_ids))
+        if self.summary:
+            if "summary" not in cache.states:
+                cache.states["summary"] = self.summary(self.dropout(memory.summary))
+            summary = cache.states["summary"][:, None].expand_as(states)
+            states = states + summary
+
+        states = self._run_layer(0, states, (), cache)
+        contexts, weights = zip(
+            *(self.attention[name](states, *source) for name, source in memory.sources().items()),
+            strict=True,
+        )
+        for index in range(1, len(self.layers)):
+            states = self._run_layer(index, states, contexts, cache)
+
+        if self.summary:
+            states = torch.cat([states, *contexts, summary], dim=-1)
+        return self.readout(states, memory.ngram_summary), weights
+
+    def _run_layer(
+        self, index: int, below: Tensor, contexts: tuple[Tensor, ...], cache: DecodingCache
+    ) -> Tensor:
+        """Equation 2 for each step, from a zero state or from the cached one."""
+        previous = cache.states.get(f"layer {index}")
+        output, last = self.layers[index](
+            torch.cat([below, *contexts], dim=-1), None if previous is None else previous[None]
+        )
+        cache.states[f"layer {index}"] = last[0]
+        return finish_layer(output, below, index, self.dropout)

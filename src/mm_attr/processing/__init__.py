@@ -1,0 +1,1 @@
+"""Turning products into tensors, and label ids back into values."""

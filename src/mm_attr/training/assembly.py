@@ -1,0 +1,69 @@
+"""Building an untrained model and its processor to fit a catalogue."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from datasets import Dataset
+from PIL import Image
+
+from mm_attr.data.products import count_labels, spread_sample
+from mm_attr.data.schema_inference import infer_schema
+from mm_attr.models.backbone import describe_backbone
+from mm_attr.models.base import AttributeModel
+from mm_attr.models.heads import HEADS
+from mm_attr.processing.photos import FULL_SIZE, choose_image_size
+from mm_attr.processing.processor import AttributeProcessor
+from mm_attr.processing.tokenizer import AttributeTokenizer
+from mm_attr.schema import UNKNOWN, Schema
+from mm_attr.training.recipe import Recipe
+
+VOCABULARY_SAMPLE = 50_000
+
+
+def assemble(
+    products: Dataset, photos: Sequence[Image.Image], recipe: Recipe
+) -> tuple[AttributeModel, AttributeProcessor]:
+    """Learn the schema and vocabularies from training `products`, and sizes from `photos`."""
+    preset, head = recipe.defaults, HEADS[recipe.head]
+    schema = infer_schema(products, recipe.nest)
+    texts = [] if recipe.inputs == "image" else spread_sample(products, VOCABULARY_SAMPLE)["text"]
+    tokenizer = AttributeTokenizer.train(
+        [text or "" for text in texts[:]],
+        pieces=preset.text_pieces,
+        max_length=preset.max_text_length,
+        ngrams=preset.ngrams,
+    )
+    fields: dict[str, Any] = {
+        "chain": schema.to_dict(),
+        "hierarchy": recipe.hierarchy,
+        "inputs": recipe.inputs,
+        "finetune_backbone": recipe.finetune_backbone,
+        "text_vocab_size": len(tokenizer),
+        "ngram_vocab_size": len(tokenizer.ngrams),
+    }
+    if recipe.head == "multiclass":
+        fields["classes"] = _whole_chains(products, schema)
+
+    backbone_name, image_size = recipe.backbone or preset.backbone, FULL_SIZE
+    if recipe.inputs != "text":
+        backbone_fields, fixed_size = describe_backbone(backbone_name)
+        fields |= backbone_fields
+        image_size = fixed_size or (FULL_SIZE if recipe.augments else choose_image_size(photos))
+
+    processor = AttributeProcessor(tokenizer, schema.to_dict(), image_size)
+    model = head(head.config_class(**{**preset.config, **fields, **recipe.config}))
+    if recipe.head == "sequential":
+        model.generation_config.num_beams = preset.num_beams
+    if image := model.encoder.image:
+        image.backbone.load_weights(backbone_name)
+        if image.summary:
+            pixels = processor(images=photos)["pixel_values"]
+            with torch.no_grad():
+                image.fit_scale(torch.cat([image.backbone(part) for part in pixels.split(32)]))
+    return model, processor
+
+
+def _whole_chains(products: Dataset, schema: Schema) -> list[list[int]]:
+    chains = {tuple(schema.encode(labels)) for labels, _ in count_labels(products)}
+    return [list(chain) for chain in sorted(chains) if UNKNOWN not in chain]

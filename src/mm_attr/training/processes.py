@@ -1,0 +1,14 @@
+"""Joining the other processes of an accelerate launch."""
+
+from datetime import timedelta
+
+import torch
+from accelerate import PartialState
+
+# The others wait while one process downloads photos, which can take hours.
+WAIT_LIMIT = timedelta(hours=48)
+
+
+def start_processes() -> PartialState:
+    """Return the launch's state. Without a launch, it describes this one process."""
+    return PartialState(cpu=not torch.cuda.is_available(), timeout=WAIT_LIMIT)
