@@ -21,17 +21,17 @@ for _command in (demo.demo, train.train, evaluate.evaluate, fill.fill, push.push
     app.command()(_command)
 
 
-def show_messages() -> None:
-    """Send mm_attr's messages to standard error, from the first process alone."""
+def run_app(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
+    """Run a command line, with messages on standard error and a user's mistake as one line."""
     logger = logging.getLogger("mm_attr")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
-    show_messages()
     try:
-        app(arguments, prog_name="mm-attr")
+        app(arguments)
     except (InputError, OSError) as error:
         message = str(error) if isinstance(error, InputError) else first_line(error)
         sys.exit(f"Error: {' '.join(message.splitlines())}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    run_app(app, arguments)

@@ -42,7 +42,7 @@ def train(
     batch_size: Annotated[int | None, Option(help="Rows a step on each process.")] = None,
     learning_rate: Annotated[float | None, Option(help="The peak rate.")] = None,
     mixed_precision: Annotated[
-        str | None, Option(metavar="no|fp16|bf16", help="On by default on a GPU.")
+        str | None, Option(metavar="no|fp16|bf16", help="By default, what the hardware has.")
     ] = None,
     report_to: Annotated[
         list[str] | None, Option(metavar="A,B", help="Loggers, such as tensorboard.")

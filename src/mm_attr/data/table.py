@@ -131,7 +131,7 @@ class Table:
 
 @dataclass
 class _LineEnding:
-    """Swaps the ending after `csv` has quoted: given "\\n", it would leave a bare "\\r" in a cell."""
+    """Swaps the line ending last, as `csv` quotes a bare CR only while its ending has one."""
 
     emit: Callable[[str], int]
     ending: str

@@ -7,14 +7,13 @@ import datasets
 import evaluate
 
 from mm_attr.metrics.chains import score_chains
-from mm_attr.schema import Schema
+from mm_attr.schema import Schema, accepted_values
 
 
 class ChainMetric(evaluate.Metric):
     """Scores chains given as lists of values in the schema's order. Needs no network.
 
-    A reference is one chain, with None for a blank. Where several values are right, give a
-    list of accepted values for every attribute.
+    A cell of a reference is a value, a list of values of which any is right, or None for a blank.
     """
 
     def __init__(self, schema: Schema, **options: Any) -> None:
@@ -26,11 +25,17 @@ class ChainMetric(evaluate.Metric):
         return evaluate.MetricInfo(
             description="Full-chain and per-attribute scores for product attributes.",
             citation="Arslan, Sirts, Fishel and Anbarjafari, Information 10(10), 2019.",
-            features=[
-                datasets.Features({"predictions": cells, "references": references})
-                for references in (cells, datasets.List(cells))
-            ],
+            features=datasets.Features({"predictions": cells, "references": datasets.List(cells)}),
         )
+
+    def add_batch(self, *, predictions: Sequence[Any], references: Sequence[Any]) -> None:
+        """Add chains to be scored."""
+        accepted = [[accepted_values(cell) for cell in chain] for chain in references]
+        super().add_batch(predictions=predictions, references=accepted)
+
+    def add(self, *, prediction: Sequence[Any], reference: Sequence[Any]) -> None:
+        """Add one chain to be scored."""
+        self.add_batch(predictions=[prediction], references=[reference])
 
     def _compute(
         self,

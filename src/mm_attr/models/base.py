@@ -20,6 +20,7 @@ from mm_attr.models.encoder import ImageEncoder, Memory, MultimodalEncoder
 from mm_attr.processing.processor import AttributeProcessor
 from mm_attr.schema import BOS, UNKNOWN
 
+HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
 ENCODER_INPUTS = (
     *("input_ids", "attention_mask", "ngram_ids", "ngram_weights"),
     *("pixel_values", "image_features", "image_mask"),
@@ -199,17 +200,19 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
 
     @classmethod
     def from_pretrained(cls, name: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
-        """Load a saved model, and refuse one whose weights are not this head's."""
-        wants_info = kwargs.pop("output_loading_info", False)
-        model, info = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
-        if info["missing_keys"]:
+        """Load a saved model, and refuse one of another head rather than guess its weights."""
+        hub_options = {key: kwargs[key] for key in HUB_OPTIONS if key in kwargs}
+        saved, _ = cls.config_class.get_config_dict(name, **hub_options)
+        if saved.get("model_type") != cls.config_class.model_type:
             raise InputError(
-                f"{name} does not hold the weights of a {cls.head_name} model. "
-                "AutoModel.from_pretrained picks the right head."
+                f"{name} does not hold a {cls.head_name} model. "
+                "AutoModel.from_pretrained loads any head."
             )
+        loaded = super().from_pretrained(name, *args, **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
         if model.encoder.image:
             model.encoder.image.backbone.freeze()  # loading makes every weight trainable
-        return (model, info) if wants_info else model
+        return loaded
 
     def push_to_hub(
         self, repo_id: str, processor: AttributeProcessor | None = None, **options: Any

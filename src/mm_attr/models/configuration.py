@@ -58,7 +58,7 @@ class AttributeConfig(PreTrainedConfig):
     bos_token_id: int = BOS
     decoder_start_token_id: int = BOS
     eos_token_id: int = EOS
-    pad_token_id: int = EOS
+    pad_token_id: int = BOS  # never used, as chains have one length; Trainer wants the tokenizer's
 
     def __post_init__(self, **kwargs: Any) -> None:
         if self.format_version > FORMAT_VERSION:

@@ -68,10 +68,10 @@ class TextEncoder(nn.Module):
             packed._replace(data=states), batch_first=True, total_length=mask.shape[1]
         )
         if self.summaries:
-            pooled = states.masked_fill(~mask[..., None], -1).max(dim=1).values
+            pooled = states.masked_fill(~mask[..., None], -torch.inf).max(dim=1).values
         else:
             pooled = states.sum(dim=1) / lengths[:, None]
-        return states, pooled * mask[:, :1]
+        return states, pooled.masked_fill(~mask[:, :1], 0)
 
 
 class NgramEncoder(nn.Module):

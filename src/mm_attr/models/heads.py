@@ -14,6 +14,10 @@ from mm_attr.models.sequential import MultimodalSequentialForAttributes
 from mm_attr.processing.processor import AttributeProcessor
 from mm_attr.processing.tokenizer import AttributeTokenizer
 
+MODEL_FILES = (
+    *("config.json", "generation_config.json", "processor_config.json", "tokenizer_config.json"),
+    *AttributeTokenizer.vocab_files_names.values(),
+)
 HEADS: dict[str, type[AttributeModel]] = {
     head.head_name: head
     for head in (
@@ -42,8 +46,8 @@ def load_model(
     local = Path(name).exists()
     if not local and (name.count("/") != 1 or Path(name).parent.exists()):
         raise InputError(f"There is no model at {name}. {cure}")
-    if local and not Path(name, "config.json").is_file():
-        raise InputError(f"{name} is not a model: it has no config.json. {cure}")
+    if local and (absent := [file for file in MODEL_FILES if not Path(name, file).is_file()]):
+        raise InputError(f"{name} is not an mm_attr model: it has no {absent[0]}. {cure}")
     try:
         saved, _ = PreTrainedConfig.get_config_dict(name, **hub_options)
         for head in HEADS.values():

@@ -46,6 +46,7 @@ class AttributeTokenizer(SentencePieceBackend):
             model_writer=model,
             # Every character needs a piece, and Japanese has thousands.
             vocab_size=max(pieces, 2 * len(set("".join(texts))) + 100),
+            model_type="bpe",  # keeps brand names whole, where unigram shreds them
             hard_vocab_limit=False,
             character_coverage=0.9995,
             normalization_rule_name="nmt_nfkc_cf",

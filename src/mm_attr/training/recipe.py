@@ -48,7 +48,7 @@ PRESETS = {
     ),
     "fast": Preset(
         backbone="mobilenetv3_large_100.ra_in1k",
-        text_pieces=4000,
+        text_pieces=8000,
         max_text_length=64,
         ngrams=30000,
         num_beams=3,
@@ -57,7 +57,7 @@ PRESETS = {
             "hidden_size": 256,
             "num_attention_heads": 4,
             "encoder_layers": 1,
-            "decoder_layers": 2,
+            "decoder_layers": 1,
             "dropout": 0.2,
             "summaries": True,
             "max_grid_side": 5,
@@ -94,7 +94,7 @@ class Recipe:
         nest: Lists of attributes from coarse to fine, in place of the inferred nestings.
         batch_size: Rows a step on each process.
         mixed_precision: `no`, `fp16` or `bf16`. By default accelerate's setting, else the best
-            that the GPU has, and `no` on a CPU.
+            that the GPU or the CPU computes natively.
         report_to: Trainer's loggers, such as `tensorboard`.
         config: Fields of `AttributeConfig` to override.
         arguments: Fields of `TrainingArguments` to override.
@@ -210,7 +210,8 @@ class Recipe:
             return precision or ("bf16" if torch.cuda.is_bf16_supported(False) else "fp16")
         if precision == "fp16":
             raise InputError("fp16 needs a GPU. Use --mixed-precision bf16 or no.")
-        return precision or "no"
+        cpu = torch.cpu.get_capabilities()
+        return precision or ("bf16" if cpu.get("avx512_bf16") or cpu.get("amx_bf16") else "no")
 
 
 def _flag(name: str) -> str:

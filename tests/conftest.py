@@ -1,0 +1,97 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+# Set before the libraries read them, and inherited by the commands that tests start.
+CACHE = tempfile.mkdtemp(prefix="mm_attr-tests-")
+atexit.register(shutil.rmtree, CACHE, ignore_errors=True)
+os.environ |= {
+    "HF_HOME": CACHE,
+    "HF_ASSETS_CACHE": f"{CACHE}/assets",
+    "HF_DATASETS_CACHE": f"{CACHE}/datasets",
+    "HF_HUB_OFFLINE": "1",
+    "CUDA_VISIBLE_DEVICES": "",
+    "OMP_NUM_THREADS": "1",
+    "no_proxy": "127.0.0.1",
+}
+
+import functools  # noqa: E402
+import logging  # noqa: E402
+
+import pytest  # noqa: E402
+import timm  # noqa: E402
+import torch  # noqa: E402
+from support import TINY  # noqa: E402
+
+from mm_attr import AttributePredictor, Recipe, train  # noqa: E402
+from mm_attr.cli import main  # noqa: E402
+from mm_attr.data import synthetic  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """A tiny random timm model, so that tests download nothing."""
+    folder = tmp_path_factory.mktemp("backbone")
+    torch.manual_seed(0)
+    timm.models._hub.save_for_hf(timm.create_model("test_resnet"), folder, safe_serialization=True)
+    return f"local-dir:{folder}"
+
+
+@pytest.fixture(scope="session")
+def catalogue(tmp_path_factory):
+    return synthetic.draw_catalogue(tmp_path_factory.mktemp("catalogue"), products=300)
+
+
+@pytest.fixture(scope="session")
+def fresh_catalogue(tmp_path_factory):
+    """Products that no model has trained on."""
+    return synthetic.draw_catalogue(tmp_path_factory.mktemp("fresh"), products=60, seed=1)
+
+
+@pytest.fixture(scope="session")
+def tiny_recipe(backbone):
+    defaults = {"backbone": backbone, "config": TINY, "epochs": 1, "learning_rate": 0.01}
+    defaults["mixed_precision"] = "no"  # the default depends on the CPU
+    return lambda **options: Recipe(**defaults | options)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, catalogue, tiny_recipe):
+    """Returns the folder of a trained model of the given head."""
+
+    @functools.cache
+    def folder(head):
+        out = tmp_path_factory.mktemp(head)
+        train(catalogue, out, synthetic.LAYOUT, tiny_recipe(head=head, epochs=20))
+        return out
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_folder(trained):
+    return trained("sequential")
+
+
+@pytest.fixture(scope="session")
+def predictor(model_folder):
+    return AttributePredictor.from_pretrained(model_folder)
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `mm-attr` in this process. Returns its output, or the message of its failure."""
+
+    def run(*arguments, fails=False):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        logging.getLogger("mm_attr").handlers.clear()
+        assert bool(stop.value.code) == fails, stop.value.code
+        if fails:
+            assert "\n" not in stop.value.code
+            return stop.value.code
+        return capsys.readouterr().out
+
+    return run

@@ -1,0 +1,107 @@
+import io
+import pickle
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+from support import SCHEMA
+
+from mm_attr import AttributeProcessor, AttributeTokenizer, InputError
+from mm_attr.images import PhotoError, open_photo
+from mm_attr.processing.photos import choose_image_size
+
+TITLES = ["Slim navy shirt", "シャツ ABC 123", "red <pad> boot"]
+
+
+@pytest.fixture(scope="module")
+def processor():
+    tokenizer = AttributeTokenizer.train(TITLES, pieces=100, max_length=40, ngrams=500)
+    return AttributeProcessor(tokenizer, SCHEMA.to_dict(), (48, 32))
+
+
+def encoded(processor, text):
+    return {name: tensor.tolist() for name, tensor in processor(text=text).items()}
+
+
+def test_width_and_case_make_no_difference(processor):
+    assert encoded(processor, "ｼｬﾂ　ＡＢＣ　１２３") == encoded(processor, "シャツ abc 123")
+    assert encoded(processor, "シャツ abc") != encoded(processor, "シャツ 123")
+
+
+def test_the_processor_and_the_tokenizer_give_the_same_pieces(processor):
+    texts = [*TITLES, "shirt " * 100]
+    expected = processor.tokenizer(texts, padding=True, truncation=True)
+    batch = encoded(processor, texts)
+    assert batch["input_ids"] == expected["input_ids"]
+    assert batch["attention_mask"] == expected["attention_mask"]
+
+
+def test_a_literal_pad_is_text(processor):
+    assert processor(text="red <pad> boot")["attention_mask"].all()
+
+
+def test_the_processor_survives_saving_and_worker_processes(processor, tmp_path):
+    processor.save_pretrained(tmp_path)
+    for copy in (
+        AttributeProcessor.from_pretrained(tmp_path),
+        pickle.loads(pickle.dumps(processor)),
+    ):
+        assert encoded(copy, TITLES) == encoded(processor, TITLES)
+        assert (copy.schema, copy.image_size) == (SCHEMA, [48, 32])
+
+
+def test_any_product_may_lack_either_input(processor):
+    batch = processor(text=["boot", None], images=[None, Image.new("RGB", (9, 9))])
+    assert batch["attention_mask"].any(dim=1).tolist() == [True, False]
+    assert batch["image_mask"].tolist() == [False, True]
+
+
+def test_uneven_batches_are_refused(processor):
+    with pytest.raises(InputError, match="one entry per product"):
+        processor(text=["a", "b"], images=[None])
+
+
+@pytest.mark.parametrize(("size", "chosen"), [((60, 80), (80, 64)), ((1800, 2400), (192, 144))])
+def test_small_photos_are_not_enlarged_and_large_ones_are_capped(size, chosen):
+    assert choose_image_size([Image.new("1", size)]) == chosen
+
+
+def saved(image, kind="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def test_photos_come_upright():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    assert open_photo(saved(Image.new("RGB", (40, 20)), "JPEG", exif=exif)).size == (20, 40)
+
+
+@pytest.mark.parametrize(
+    ("content", "colour"),
+    [
+        (saved(Image.new("RGBA", (4, 4), (0, 0, 0, 0))), (255, 255, 255)),
+        (saved(Image.new("P", (4, 4)), transparency=0), (255, 255, 255)),
+        (saved(Image.fromarray(np.full((4, 4), 100 * 257, np.uint16))), (100, 100, 100)),
+        (saved(Image.new("CMYK", (4, 4), (0, 255, 255, 0)), "TIFF"), (255, 0, 0)),
+    ],
+    ids=["alpha", "colour key", "16 bits", "CMYK"],
+)
+def test_photos_keep_their_colours(content, colour):
+    assert open_photo(content).getpixel((0, 0)) == colour
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"<html>", "not a picture"),
+        (saved(Image.effect_noise((64, 64), 50), "JPEG")[:900], "truncated"),
+        (saved(Image.new("1", (9000, 9000))), "pixels"),
+    ],
+    ids=["text", "truncated", "huge"],
+)
+def test_an_unreadable_photo_is_named(content, cause, tmp_path):
+    (tmp_path / "bad.jpg").write_bytes(content)
+    with pytest.raises(PhotoError, match=f"bad.jpg.*{cause}"):
+        open_photo(tmp_path / "bad.jpg")

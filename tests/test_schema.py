@@ -1,0 +1,81 @@
+import pytest
+from support import PATHS, SCHEMA, labelled
+
+from mm_attr import InputError, Schema
+from mm_attr.data.schema_inference import infer_schema
+from mm_attr.schema import UNKNOWN
+
+
+def test_one_word_under_two_attributes_is_two_labels():
+    values = {"category": "Shoes", "colour": "Cream", "type": "Cream"}
+    chain = SCHEMA.encode(values)
+    assert chain[1] != chain[2]
+    assert SCHEMA.decode(chain) == values
+
+
+def test_one_word_under_two_parents_is_two_labels():
+    men, women = (PATHS.encode({"path": f"{who} > Shoes"}) for who in ("Men", "Women"))
+    assert men[1] != women[1]
+
+
+@pytest.mark.parametrize("path", PATHS.attributes[0].values)
+def test_a_path_may_end_at_any_node(path):
+    assert PATHS.decode(PATHS.encode({"path": path})) == {"path": path}
+
+
+def test_blank_and_unseen_values_have_no_label():
+    assert SCHEMA.encode({"colour": None, "type": "Kimono"}) == [UNKNOWN] * 3
+
+
+def test_consistency():
+    assert SCHEMA.is_consistent({"category": "Tops", "type": "Vest"})
+    assert SCHEMA.is_consistent({"category": None, "type": "Vest"})
+    assert not SCHEMA.is_consistent({"category": "Shoes", "type": "Vest"})
+    assert not PATHS.is_consistent({"path": "Women > Shoes > Boots"})
+
+
+def test_a_schema_survives_saving():
+    assert Schema.from_dict(SCHEMA.to_dict()) == SCHEMA
+
+
+def shop_rows():
+    kinds = [("Tops", "Shirt"), ("Tops", "Vest"), ("Shoes", "Boot"), ("Shoes", "Clog")]
+    rows = [
+        {"type": kind, "category": category, "gender": gender, "season": "All"}
+        for category, kind in kinds
+        for gender in ("Men", "Women")
+        for _ in range(30)
+    ]
+    return [*rows, rows[0] | {"category": "Shoes", "season": "Winter"}]
+
+
+def test_nesting_is_inferred_without_the_stray_pair():
+    (nesting,) = infer_schema(labelled(shop_rows())).nestings
+    assert (nesting.parent, nesting.child) == ("category", "type")
+    assert ["Tops", "Shirt"] in nesting.pairs
+    assert ["Shoes", "Shirt"] not in nesting.pairs
+
+
+def test_values_that_occur_once_are_no_evidence_of_nesting():
+    rows = [{"gender": "MW"[number % 2], "code": str(number)} for number in range(100)]
+    assert infer_schema(labelled(rows)).nestings == []
+
+
+def test_declared_nesting_replaces_the_inferred():
+    (nesting,) = infer_schema(labelled(shop_rows()), [["gender", "type"]]).nestings
+    assert nesting.parent == "gender"
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [[["type", "size"]], [["type", "gender", "type"]], [["gender", "type"], ["season", "type"]]],
+)
+def test_impossible_nesting_is_refused(nest):
+    with pytest.raises(InputError, match="--nest"):
+        infer_schema(labelled(shop_rows()), nest)
+
+
+def test_likely_placeholders_are_pointed_out(caplog):
+    schema = infer_schema(labelled([{"fit": "N/A"}, {"fit": "Slim"}]))
+    assert schema.knows("fit", "N/A")
+    assert "--blank 'N/A'" in caplog.text
