@@ -67,7 +67,8 @@ def _tables(corpus: str, runs: Runs) -> Iterator[tuple[str, str]]:
             [
                 HEADS[head],
                 *(
-                    f"{_with_interval(runs[f'{head}/both']['test'], f'{kind}_')} / {paper[kind][head]:.2f}"
+                    _with_interval(runs[f"{head}/both"]["test"], f"{kind}_")
+                    + f" / {paper[kind][head]:.2f}"
                     for kind in ("seen", "unseen")
                 ),
                 chain(head),

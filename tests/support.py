@@ -11,7 +11,7 @@ from datasets import Dataset
 from mm_attr.data.products import product_features
 from mm_attr.schema import Attribute, Nesting, Schema
 
-TINY = {"hidden_size": 32, "readout_size": 64, "ngram_size": 32, "dropout": 0.05}
+TINY = {"hidden_size": 32, "readout_size": 64, "dropout": 0.05}
 
 SCHEMA = Schema(
     [

@@ -127,5 +127,5 @@ def test_an_interruption_leaves_the_old_output(predictor, fresh_catalogue, tmp_p
 
 
 def test_an_unknown_attribute_is_named(predictor):
-    with pytest.raises(InputError, match="no attribute 'size'. It has: category"):
+    with pytest.raises(InputError, match=r"no attribute 'size'\. It has: category"):
         predictor.predict("tee", known={"size": "M"})

@@ -8,6 +8,7 @@ from support import SCHEMA
 
 from mm_attr import AttributeProcessor, AttributeTokenizer, InputError
 from mm_attr.images import PhotoError, open_photo
+from mm_attr.processing.ngrams import NgramVocabulary
 from mm_attr.processing.photos import choose_image_size
 
 TITLES = ["Slim navy shirt", "シャツ ABC 123", "red <pad> boot"]
@@ -15,7 +16,8 @@ TITLES = ["Slim navy shirt", "シャツ ABC 123", "red <pad> boot"]
 
 @pytest.fixture(scope="module")
 def processor():
-    tokenizer = AttributeTokenizer.train(TITLES, pieces=100, max_length=40, ngrams=500)
+    tokenizer = AttributeTokenizer.train(TITLES, pieces=100, max_length=40)
+    tokenizer.ngrams = NgramVocabulary.train(TITLES, 500)
     return AttributeProcessor(tokenizer, SCHEMA.to_dict(), (48, 32))
 
 

@@ -78,6 +78,7 @@ def test_training_stops_early_and_keeps_the_best(splits, tiny_recipe, tmp_path, 
             history.append(metrics["eval_chain_accuracy"])
 
     history = []
+    monkeypatch.setattr(Recipe, "adds_linear_member", lambda *_: False)
     add_callback(monkeypatch, Sabotage())
     scores = train(splits, tmp_path, recipe=tiny_recipe(epochs=20))
     assert len(history) <= 3 + Recipe().defaults.patience + 1
@@ -177,3 +178,14 @@ def test_bad_photos_are_survived_and_missing_ones_stop_the_run(
     train(moved, tmp_path / "model", LAYOUT, tiny_recipe())
     assert "0003.png: it is not a picture" in caplog.text
     assert (tmp_path / "model" / "model.safetensors").exists()
+
+
+def test_the_linear_member_learns_what_a_barely_trained_network_cannot(
+    splits, tiny_recipe, tmp_path, monkeypatch
+):
+    recipe = tiny_recipe(inputs="text", learning_rate=1e-6)
+    blended = train(splits, tmp_path / "blended", recipe=recipe)
+    assert evaluate(splits, tmp_path / "blended")["chain_accuracy"] == blended["chain_accuracy"]
+    monkeypatch.setattr(Recipe, "adds_linear_member", lambda *_: False)
+    alone = train(splits, tmp_path / "alone", recipe=recipe)
+    assert blended["attribute_accuracy"]["type"] > 0.9 > 0.5 > alone["attribute_accuracy"]["type"]

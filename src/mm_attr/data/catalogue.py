@@ -136,7 +136,8 @@ class Catalogue:
 
     def to_dataset(self) -> Dataset:
         """Return every product, with a `group` that is shared by rows of one product."""
-        products, identities = [], []
+        products: list[dict[str, Any]] = []
+        identities = []
         path = self.targets.path
         for number, row in self.numbered_rows():
             labels: dict[str, Any] = self.labels(row)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from datasets import Dataset, DatasetDict
 
@@ -11,7 +12,7 @@ from mm_attr.data.layout import Layout
 from mm_attr.data.splits import validation_split
 from mm_attr.errors import InputError
 
-Source = str | os.PathLike[str] | Dataset | DatasetDict
+Source: TypeAlias = str | os.PathLike[str] | Dataset | DatasetDict
 
 
 @dataclass

@@ -63,7 +63,7 @@ class FeatureExtractor:
         usable = dict(result for result in loaded if isinstance(result, tuple))
         self.cache.write(dict(zip(usable, self.features(list(usable.values())), strict=True)))
         self.extracted += len(usable)
-        outcomes = {
+        outcomes: dict[Any, str | PhotoError | None] = {
             key: result[0] if isinstance(result, tuple) else result
             for key, result in zip(wanted, loaded, strict=True)
         }

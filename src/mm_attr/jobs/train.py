@@ -23,6 +23,7 @@ from mm_attr.problems import Problems
 from mm_attr.training import output
 from mm_attr.training.assembly import assemble
 from mm_attr.training.collator import AttributeCollator
+from mm_attr.training.linear_member import add_linear_member
 from mm_attr.training.processes import start_processes
 from mm_attr.training.recipe import Recipe
 from mm_attr.training.trainer import AttributeTrainer
@@ -62,6 +63,9 @@ def train(
     logger.info("Rows: %s.", ", ".join(f"{len(part):,} {name}" for name, part in parts.items()))
 
     trainer = _fit(parts, photos, recipe, out, layout.corpus)
+    blend = None
+    if "validation" in parts and recipe.adds_linear_member(len(parts["train"])):
+        blend = add_linear_member(trainer, trainer.eval_dataset)
     scores = {}
     if "validation" in parts:
         trainer.evaluate()
@@ -72,6 +76,8 @@ def train(
         logger.info("The catalogue is small, so the final model learns from every labelled row.")
         everything = {"train": concatenate_datasets(list(parts.values()))}
         trainer = _fit(everything, photos, recipe, out, layout.corpus)
+        if blend:
+            add_linear_member(trainer, blend)
 
     config = trainer.model.config
     config.scores = {"validation": scores} if scores else None

@@ -190,8 +190,6 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
                 init.zeros_(module.bias)
         elif isinstance(module, nn.Embedding):
             init.normal_(module.weight, std=0.3)
-        elif isinstance(module, nn.EmbeddingBag):
-            init.zeros_(module.weight)  # a rare n-gram should add evidence or nothing, not noise
         elif isinstance(module, ImageEncoder) and module.summary:
             init.zeros_(module.summary_mean)
             init.ones_(module.summary_std)

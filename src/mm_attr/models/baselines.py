@@ -1,6 +1,7 @@
 """The five baselines of Arslan et al. 2019, section 4.3."""
 
 from functools import cached_property
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -62,7 +63,7 @@ class MultiClassForAttributes(ParallelModel):
         return torch.tensor(self.config.classes)
 
     def score_labels(self, memory: Memory, cache: DecodingCache) -> Tensor:
-        logits = self.readout(self.dropout(memory.summary)[:, None], memory.ngram_summary)[:, 0]
+        logits = self.readout(self.dropout(memory.summary))
         cache.states["classes"] = logits = logits.float()
         # A label scores as its best chain does, so greedy decoding spells out the best class.
         with torch.no_grad():
@@ -83,7 +84,7 @@ class MultiClassForAttributes(ParallelModel):
 class MultiTaskForAttributes(ParallelModel):
     """One softmax classifier per attribute, on the pooled text and photo."""
 
-    config_class: type[configuration.AttributeConfig] = configuration.MultiTaskConfig
+    config_class: ClassVar[type[configuration.AttributeConfig]] = configuration.MultiTaskConfig
     head_name = "multitask"
 
     def __init__(self, config: configuration.AttributeConfig) -> None:
@@ -95,7 +96,7 @@ class MultiTaskForAttributes(ParallelModel):
         self.post_init()
 
     def score_labels(self, memory: Memory, cache: DecodingCache) -> Tensor:
-        return self.readout(self.dropout(memory.summary)[:, None], memory.ngram_summary)[:, 0]
+        return self.readout(self.dropout(memory.summary))
 
 
 class BinaryMultiLabelForAttributes(MultiTaskForAttributes):
@@ -117,7 +118,9 @@ class BinaryMultiLabelForAttributes(MultiTaskForAttributes):
 class AttentiveMultiTaskForAttributes(ParallelModel):
     """Each attribute attends to the photo's cells and the text's pieces (equation 7)."""
 
-    config_class: type[configuration.AttributeConfig] = configuration.AttentiveMultiTaskConfig
+    config_class: ClassVar[type[configuration.AttributeConfig]] = (
+        configuration.AttentiveMultiTaskConfig
+    )
     head_name = "attentive"
 
     def __init__(self, config: configuration.AttributeConfig) -> None:
@@ -143,7 +146,7 @@ class AttentiveMultiTaskForAttributes(ParallelModel):
             queries.split(1, dim=1), self.attention, self.readouts, strict=True
         ):
             context, weight = attention(query, cells, mask)
-            scores.append(readout(torch.cat([context, query], dim=-1), memory.ngram_summary)[:, 0])
+            scores.append(readout(torch.cat([context, query], dim=-1))[:, 0])
             weights.append(weight)
         cache.states["attention"] = torch.cat(weights, dim=2)
         return torch.cat(scores, dim=1)

@@ -39,9 +39,6 @@ class AttributeConfig(PreTrainedConfig):
     summaries: bool = False
     max_grid_side: int = 0
     ngram_vocab_size: int = 0
-    ngram_size: int = 128
-    ngram_dropout: float = 0.0
-    sequence_dropout: float = 0.0
     readout_size: int = 0
     softmax_by_position: bool = False
     text_dropout: float = 0.0

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from transformers.utils import ModelOutput
 
@@ -26,7 +27,7 @@ class Memory(ModelOutput):
     text_mask: Tensor | None = None
     image_states: Tensor | None = None
     image_mask: Tensor | None = None
-    ngram_summary: Tensor | None = None
+    ngram_scores: Tensor | None = None
 
     def sources(self) -> dict[str, tuple[Tensor, Tensor]]:
         """The states and mask of each input that the model uses, the photo first."""
@@ -74,19 +75,29 @@ class TextEncoder(nn.Module):
         return states, pooled.masked_fill(~mask[:, :1], 0)
 
 
-class NgramEncoder(nn.Module):
-    """A weighted sum of n-gram embeddings."""
+class NgramScorer(nn.Module):
+    """A linear score for each label from a text's n-grams. It is fitted after the network."""
 
-    def __init__(self, config: AttributeConfig) -> None:
+    weight: Tensor
+    bias: Tensor
+    network_weight: Tensor
+
+    def __init__(self, ngrams: int, labels: int) -> None:
         super().__init__()
-        self.bag = nn.EmbeddingBag(config.ngram_vocab_size, config.ngram_size, mode="sum")
-        self.dropout = nn.Dropout(config.ngram_dropout)
+        self.register_buffer("weight", torch.zeros(ngrams, labels))
+        # A hinge loss scores the absent at -1, so a label that it never saw starts there.
+        self.register_buffer("bias", torch.full((labels,), -1.0))
+        self.register_buffer("network_weight", torch.ones(labels))
 
     def forward(self, ids: Tensor, weights: Tensor) -> Tensor:
-        weights = self.dropout(weights).to(self.bag.weight.dtype)
-        used = weights != 0
-        counts = used.sum(dim=1)
-        return self.bag(ids[used], counts.cumsum(dim=0) - counts, weights[used])
+        weights = weights.to(self.weight.dtype)
+        summed = functional.embedding_bag(ids, self.weight, mode="sum", per_sample_weights=weights)
+        return summed + self.bias
+
+    def blend(self, logits: Tensor, memory: Memory) -> Tensor:
+        """Mix the linear scores into `[batch, steps, labels]` logits, where there is text."""
+        blended = logits * self.network_weight + memory["ngram_scores"][:, None]
+        return blended.where(memory["text_mask"][:, :1, None], logits)
 
 
 class ImageEncoder(nn.Module):
@@ -137,10 +148,10 @@ class MultimodalEncoder(nn.Module):
         super().__init__()
         self.config = config
         self.text = TextEncoder(config) if config.uses_text else None
-        self.ngrams = NgramEncoder(config) if self.text and config.ngram_vocab_size else None
+        ngrams = config.ngram_vocab_size
+        self.ngrams = NgramScorer(ngrams, config.vocab_size) if ngrams else None
         self.image = ImageEncoder(config) if config.uses_image else None
         self.summary_size = config.hidden_size * (config.uses_text + config.uses_image)
-        self.summary_size += config.ngram_size if self.ngrams else 0
 
     def forward(
         self,
@@ -174,15 +185,11 @@ class MultimodalEncoder(nn.Module):
         summaries = []
         if self.text:
             text_mask = text_mask & has_text[:, None]
-            if self.training and self.ngrams:
-                kept = torch.rand(len(given), device=given.device) >= self.config.sequence_dropout
-                text_mask = text_mask & kept[:, None]
             states, pooled = self.text(input_ids, text_mask)
             fields |= {"text_states": states, "text_mask": text_mask}
             summaries.append(pooled)
         if self.ngrams:
-            fields["ngram_summary"] = self.ngrams(ngram_ids, ngram_weights) * has_text[:, None]
-            summaries.append(fields["ngram_summary"])
+            fields["ngram_scores"] = self.ngrams(ngram_ids, ngram_weights)
         if self.image:
             if image_features is None:
                 image_features = _backbone_features(self.image.backbone, pixel_values, has_photo)

@@ -60,11 +60,7 @@ class MemoryAttention(nn.Module):
 
 
 class Readout(nn.Module):
-    """Scores classes from `[batch, steps, size]` states: one linear map, as in equation 6.
-
-    With `readout_size`, a hidden layer comes first. With n-grams, they also score each class
-    directly, as in a linear classifier.
-    """
+    """Scores classes with one linear map (equation 6), after a hidden layer if configured."""
 
     def __init__(self, config: AttributeConfig, size: int, classes: int, bias: bool = True) -> None:
         super().__init__()
@@ -74,12 +70,6 @@ class Readout(nn.Module):
                 [nn.Linear(size, config.readout_size), nn.GELU(), nn.Dropout(config.dropout)]
             )
         self.output = nn.Linear(config.readout_size or size, classes, bias=bias)
-        self.from_ngrams = None
-        if config.uses_text and config.ngram_vocab_size:
-            self.from_ngrams = nn.Linear(config.ngram_size, classes, bias=False)
 
-    def forward(self, states: Tensor, ngram_summary: Tensor | None) -> Tensor:
-        logits = self.output(self.hidden(states))
-        if self.from_ngrams is not None:
-            logits = logits + self.from_ngrams(ngram_summary)[:, None]
-        return logits
+    def forward(self, states: Tensor) -> Tensor:
+        return self.output(self.hidden(states))

@@ -51,7 +51,8 @@ class MultimodalSequentialForAttributes(AttributeModel):
 
         if self.summary:
             states = torch.cat([states, *contexts, summary], dim=-1)
-        return self.readout(states, memory.ngram_summary), weights
+        logits = self.readout(states)
+        return self.encoder.ngrams.blend(logits, memory) if self.encoder.ngrams else logits, weights
 
     def _run_layer(
         self, index: int, below: Tensor, contexts: tuple[Tensor, ...], cache: DecodingCache

@@ -11,12 +11,14 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_TEXT_CHARACTERS = 2000
 CHARACTER_LENGTHS = range(2, 6)
 WORD_MARK = "\t"  # keeps the word "red" apart from the letters in "tailored"
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+|[^\w\s]", unicodedata.normalize("NFKC", text).casefold())
+    folded = unicodedata.normalize("NFKC", text[:MAX_TEXT_CHARACTERS]).casefold()
+    return re.findall(r"\w+|[^\w\s]", folded)
 
 
 def _word_grams(words: Sequence[str]) -> list[str]:
@@ -48,7 +50,7 @@ class NgramVocabulary:
     @classmethod
     def train(cls, texts: Sequence[str], size: int) -> "NgramVocabulary":
         counts: Counter[str] = Counter()
-        for words in map(_words, texts if size else []):
+        for words in map(_words, texts):
             counts.update({*_word_grams(words), *chain(*map(_character_grams, words))})
         commonest = sorted(counts, key=lambda gram: (-counts[gram], gram))[:size]
         return cls({gram: round(1 + math.log(len(texts) / counts[gram]), 2) for gram in commonest})

@@ -12,8 +12,9 @@ from transformers import BatchFeature, ProcessorMixin
 
 from mm_attr.errors import InputError
 from mm_attr.images import Photo, open_photo
+from mm_attr.processing.ngrams import MAX_TEXT_CHARACTERS
 from mm_attr.processing.photos import FULL_SIZE, fit_photo, stack_photos
-from mm_attr.processing.tokenizer import MAX_TEXT_CHARACTERS, AttributeTokenizer
+from mm_attr.processing.tokenizer import AttributeTokenizer
 from mm_attr.schema import EOS, UNKNOWN, Schema
 
 

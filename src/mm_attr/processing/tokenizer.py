@@ -10,14 +10,13 @@ from typing import Any, ClassVar
 import sentencepiece
 from transformers.tokenization_utils_sentencepiece import SentencePieceBackend
 
-from mm_attr.processing.ngrams import NgramVocabulary
+from mm_attr.processing.ngrams import MAX_TEXT_CHARACTERS, NgramVocabulary
 
 PAD_ID, UNK_ID = 0, 1
-MAX_TEXT_CHARACTERS = 2000
 
 
 class AttributeTokenizer(SentencePieceBackend):
-    """Splits text into pieces, after NFKC and case folding, and holds the n-gram vocabulary."""
+    """Splits text into pieces, after NFKC and case folding, and holds any n-gram vocabulary."""
 
     vocab_files_names: ClassVar = {"vocab_file": "spiece.model", "ngram_file": "ngrams.json"}
     model_input_names: ClassVar = ["input_ids", "attention_mask"]
@@ -35,10 +34,8 @@ class AttributeTokenizer(SentencePieceBackend):
         super().__init__(vocab_file=vocab_file, **defaults | kwargs)
 
     @classmethod
-    def train(
-        cls, texts: Sequence[str], *, pieces: int, max_length: int, ngrams: int = 0
-    ) -> "AttributeTokenizer":
-        """Learn about `pieces` pieces and at most `ngrams` n-grams, the same ones every time."""
+    def train(cls, texts: Sequence[str], *, pieces: int, max_length: int) -> "AttributeTokenizer":
+        """Learn about `pieces` pieces, the same ones every time."""
         texts = [text[:MAX_TEXT_CHARACTERS] for text in texts if text.strip()]
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
@@ -61,9 +58,7 @@ class AttributeTokenizer(SentencePieceBackend):
         with tempfile.TemporaryDirectory() as folder:
             vocab_file = Path(folder, cls.vocab_files_names["vocab_file"])
             vocab_file.write_bytes(model.getvalue())
-            tokenizer = cls(str(vocab_file), model_max_length=max_length)
-        tokenizer.ngrams = NgramVocabulary.train(texts, ngrams)
-        return tokenizer
+            return cls(str(vocab_file), model_max_length=max_length)
 
     def save_vocabulary(
         self, save_directory: str, filename_prefix: str | None = None

@@ -32,7 +32,6 @@ def assemble(
         [text or "" for text in texts[:]],
         pieces=preset.text_pieces,
         max_length=preset.max_text_length,
-        ngrams=preset.ngrams,
     )
     fields: dict[str, Any] = {
         "chain": schema.to_dict(),
@@ -40,7 +39,6 @@ def assemble(
         "inputs": recipe.inputs,
         "finetune_backbone": recipe.finetune_backbone,
         "text_vocab_size": len(tokenizer),
-        "ngram_vocab_size": len(tokenizer.ngrams),
     }
     if recipe.head == "multiclass":
         fields["classes"] = _whole_chains(products, schema)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ class Preset:
     backbone: str
     text_pieces: int
     max_text_length: int
-    ngrams: int
+    linear_member: bool
     num_beams: int
     patience: int
     config: Mapping[str, Any]
@@ -32,7 +32,7 @@ PRESETS = {
         backbone="resnet50.tv_in1k",
         text_pieces=32000,
         max_text_length=50,
-        ngrams=0,
+        linear_member=False,
         num_beams=1,
         patience=3,
         config={},
@@ -50,7 +50,7 @@ PRESETS = {
         backbone="mobilenetv3_large_100.ra_in1k",
         text_pieces=8000,
         max_text_length=64,
-        ngrams=30000,
+        linear_member=True,
         num_beams=3,
         patience=4,
         config={
@@ -61,8 +61,6 @@ PRESETS = {
             "dropout": 0.2,
             "summaries": True,
             "max_grid_side": 5,
-            "ngram_dropout": 0.2,
-            "sequence_dropout": 0.1,
             "readout_size": 512,
             "softmax_by_position": True,
             "text_dropout": 0.1,
@@ -82,6 +80,7 @@ MIXED_PRECISIONS = ("no", "fp16", "bf16")
 PAPER_BATCH_SIZE, PAPER_MAX_EPOCHS, PAPER_AMAZON_EPOCHS = 32, 100, 7
 FAST_EPOCHS, FAST_EVALUATIONS = 10, 10
 FAST_MIN_STEPS, FAST_MAX_EPOCHS = 400, 40
+LINEAR_MEMBER_MAX_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ class Recipe:
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        choices = {"preset": PRESETS, "head": HEADS, "inputs": INPUTS}
+        choices: dict[str, Collection[str]] = {"preset": PRESETS, "head": HEADS, "inputs": INPUTS}
         if self.mixed_precision:
             choices["mixed_precision"] = MIXED_PRECISIONS
         for name, allowed in choices.items():
@@ -140,6 +139,10 @@ class Recipe:
     @property
     def caches_features(self) -> bool:
         return not self.augments and not self.finetune_backbone
+
+    def adds_linear_member(self, rows: int) -> bool:
+        reads_text = self.head == "sequential" and self.inputs != "image"
+        return self.defaults.linear_member and reads_text and rows <= LINEAR_MEMBER_MAX_ROWS
 
     def stops_early(self, corpus: str | None) -> bool:
         return not (self.preset == "paper" and corpus == "amazon")
