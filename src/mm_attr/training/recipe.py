@@ -67,7 +67,7 @@ PRESETS = {
             "image_dropout": 0.15,
         },
         arguments={
-            "learning_rate": 3e-3,
+            "learning_rate": 1.8e-3,
             "lr_scheduler_type": "linear",
             "warmup_steps": 0.1,
             "weight_decay": 0.1,

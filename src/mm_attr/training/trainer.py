@@ -36,6 +36,7 @@ class AttributeTrainer(Trainer):
     ) -> None:
         args.remove_unused_columns = False  # the collator reads columns that the model never sees
         args.label_names = ["labels"]
+        args.hub_private_repo = args.hub_private_repo is not False
         super().__init__(
             model,
             args,
@@ -105,6 +106,11 @@ class AttributeTrainer(Trainer):
         }
         output.metrics.update({f"{metric_key_prefix}_{key}": x for key, x in metrics.items()})
         return output
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        """With `args.push_to_hub`, each checkpoint goes up as a whole model too."""
+        if self.args.hub_strategy != "end":
+            self.push_to_hub(f"Training in progress, step {self.state.global_step}")
 
     def push_to_hub(self, commit_message: str | None = None, token: Any = None, **_: Any) -> Any:
         """Upload the model to `args.hub_model_id` as `model.push_to_hub` does, with no pickles."""
