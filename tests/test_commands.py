@@ -86,3 +86,13 @@ def edit_config(folder, **fields):
 def test_a_folder_that_is_not_a_model(command, model_folder, catalogue, tmp_path, damage, message):
     damage(folder := shutil.copytree(model_folder, tmp_path / "model"))
     assert message in command("evaluate", catalogue, "--model", folder, fails=True)
+
+
+def test_a_push_that_cannot_connect_is_one_line(command, model_folder):
+    assert "hf auth login" in command("push", model_folder, "shop/model", fails=True)  # offline
+
+
+def test_a_catalogue_without_labels_cannot_be_scored(command, model_folder, tmp_path):
+    (tmp_path / "new.csv").write_text("title\nRed skirt\n")
+    arguments = [tmp_path / "new.csv", "--model", model_folder]
+    assert "nothing to score" in command("evaluate", *arguments, fails=True)

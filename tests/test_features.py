@@ -42,5 +42,5 @@ def test_timm_families(name, summaries):
     backbone = Backbone(AttributeConfig(summaries=summaries, **fields))
     height, width = fixed_size or (64, 48)
     features = backbone(torch.rand(2, 3, height, width))
-    cells = (height // 16) * (width // 16)
+    cells = 25 if summaries else (height // 16) * (width // 16)
     assert features.shape == (2, backbone.summary_size + cells * backbone.channels)

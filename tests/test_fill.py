@@ -129,3 +129,8 @@ def test_an_interruption_leaves_the_old_output(predictor, fresh_catalogue, tmp_p
 def test_an_unknown_attribute_is_named(predictor):
     with pytest.raises(InputError, match=r"no attribute 'size'\. It has: category"):
         predictor.predict("tee", known={"size": "M"})
+
+
+def test_a_description_is_not_read_by_a_model_trained_without_one(fill_rows):
+    (row,), _ = fill_rows(["Slim linen chinos", "skirt " * 20], header=["title", "description"])
+    assert row["type"] == "Trousers"

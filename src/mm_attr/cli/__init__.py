@@ -21,6 +21,14 @@ for _command in (demo.demo, train.train, evaluate.evaluate, fill.fill, push.push
     app.command()(_command)
 
 
+@app.callback()
+def _quiet_libraries(context: typer.Context) -> None:
+    """Hide a bar for each file of weights, and timm's note on the classifier that we cut off."""
+    logging.getLogger("timm").setLevel(logging.ERROR)
+    if context.invoked_subcommand != "push":  # an upload is worth watching
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
 def run_app(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
     """Run a command line, with messages on standard error and a user's mistake as one line."""
     logger = logging.getLogger("mm_attr")

@@ -1,33 +1,28 @@
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from mm_attr.cli import options
-from mm_attr.data.layout import Layout
+from mm_attr.data.layout import AMAZON_CLOTHING, Layout
 from mm_attr.metrics.tables import describe_scores
 
 HEAD_HELP = "sequential, multiclass, binary, multitask, attentive or self-attentive."
 NEST_HELP = "Attributes that nest, coarse to fine. Repeatable. Inferred by default."
 
 
+@options.with_layout
 def train(
+    layout: Layout,
     catalogue: options.Catalogue,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the model.")],
     attributes: Annotated[list[str] | None, Option(metavar="A,B", help="Columns to learn.")] = None,
     path: Annotated[str | None, Option(metavar="COLUMN", help="Paths such as A > B.")] = None,
     corpus: options.Corpus = None,
-    amazon_category: options.AmazonCategory = options.DEFAULT_AMAZON_CATEGORY,
-    id_: options.Id = None,
-    title: options.Title = None,
-    description: options.Description = None,
-    text: options.Text = None,
-    image: options.Image = None,
-    image_root: options.ImageRoot = None,
-    blank: options.Blank = None,
-    encoding: options.Encoding = "utf-8",
+    amazon_category: options.AmazonCategory = AMAZON_CLOTHING,
     group_by: Annotated[
         str | None, Option(metavar="COLUMN", help="Keeps a product's rows in one split.")
     ] = None,
@@ -55,18 +50,11 @@ def train(
     from mm_attr.jobs.train import train
     from mm_attr.training.recipe import Recipe
 
-    layout = Layout(
+    layout = replace(
+        layout,
         attributes=options.names(attributes),
         path=path,
-        id=id_,
-        title=title,
-        description=description,
-        text=options.names(text),
-        image=image,
-        image_root=image_root,
         group_by=group_by,
-        blanks=blank or (),
-        encoding=encoding,
         corpus=corpus,
         amazon_category=amazon_category,
     )

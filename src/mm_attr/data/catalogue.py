@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from mm_attr.schema import PATH_SEPARATOR, split_path
 logger = logging.getLogger(__name__)
 
 STANDARD_COLUMNS = ("id", "title", "description", "image")
+TEXT_ROLES = ("title", "description")
 PATTERN_FIELD = re.compile(r"\{([^{}]+)\}")
 TEXT_SEPARATOR = " | "
 
@@ -37,6 +39,8 @@ class Catalogue:
     ) -> None:
         self.layout, self.remembered = layout, remembered or Layout()
         self.targets = self.remembered if remembered else layout
+        if not self.targets.targets:
+            raise InputError("Name the columns to learn with --attributes A,B,C or --path COLUMN.")
         names = [*STANDARD_COLUMNS]
         for each in (layout, self.remembered):
             names += [*each.targets, *each.text, *(getattr(each, c) or c for c in STANDARD_COLUMNS)]
@@ -47,7 +51,14 @@ class Catalogue:
 
         self.id_column = self._input_column("id")
         self.group_column = self._input_column("group_by")
-        self.identity_columns = _present([self._input_column(c) for c in ("title", "description")])
+        # Text of a kind that the model never trained on would only mislead it.
+        roles = [role for role in TEXT_ROLES if getattr(self.remembered, role)] or [*TEXT_ROLES]
+        self.text_roles = {
+            role: self._input_column(role)
+            for role in TEXT_ROLES
+            if role in roles or getattr(layout, role)
+        }
+        self.identity_columns = _present(list(self.text_roles.values()))
         further = map(table.require, layout.text) if layout.text else self._remembered_text()
         self.text_columns = [*self.identity_columns, *further]
         self.image_root = Path(layout.image_root or table.path.parent).absolute()
@@ -105,6 +116,15 @@ class Catalogue:
             if index in self.text_columns:
                 raise InputError(f"{name!r} is both an input and an attribute. Choose one.")
 
+    def found_layout(self) -> Layout:
+        """Return the layout, with the text columns that were found by their usual names."""
+        found: dict[str, Any] = {
+            role: self.table.header[index].strip()
+            for role, index in self.text_roles.items()
+            if index is not None
+        }
+        return replace(self.layout, **found)
+
     def numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
         """Yield each product's row, counting from one."""
         number = 0
@@ -160,6 +180,4 @@ def _present(columns: Sequence[int | None]) -> list[int]:
 
 def load_catalogue(path: str | os.PathLike[str], layout: Layout) -> Dataset:
     """Read a CSV catalogue as a dataset of products."""
-    if not layout.targets:
-        raise InputError("Name the columns to learn with --attributes A,B,C or --path COLUMN.")
     return Catalogue(path, layout).to_dataset()

@@ -20,7 +20,7 @@ SAMPLE_SIDE = 224
 def check_photos(photos: Sequence[Photo]) -> list[Image.Image]:
     """Open a sample of a catalogue's photos, and stop if nearly all of them fail."""
     sample = PhotoDownloader().fetch_all(photos[:: max(1, len(photos) // SAMPLE_SIZE)])
-    results = try_photos(lambda photo: open_photo(photo, SAMPLE_SIDE), sample)
+    results = try_photos(_open_small, sample)
     failures = [result for result in results if isinstance(result, PhotoError)]
     if len(failures) >= max(MIN_FAILURES, MIN_FAILED_SHARE * len(results)):
         raise InputError(
@@ -30,8 +30,14 @@ def check_photos(photos: Sequence[Photo]) -> list[Image.Image]:
     return [result for result in results if isinstance(result, Image.Image)]
 
 
+def _open_small(photo: Photo) -> Image.Image:
+    image = open_photo(photo, SAMPLE_SIDE)
+    image.thumbnail((SAMPLE_SIDE, SAMPLE_SIDE))  # the whole sample is held in memory
+    return image
+
+
 def sample_photos(products: Dataset) -> list[Photo]:
-    """Return a few hundred of the photos that `products` name, from all over the dataset."""
+    """Return a hundred or so of the photos that `products` name, from all over the dataset."""
     named = [bool(photo) for batch in column_batches(products, "image") for photo in batch]
     rows = [row for row, has_photo in enumerate(named) if has_photo]
     return products.select(rows[:: max(1, len(rows) // SAMPLE_SIZE)])["image"][:] if rows else []

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from datasets import Dataset, DatasetDict
 
-from mm_attr.data.catalogue import load_catalogue
+from mm_attr.data.catalogue import Catalogue
 from mm_attr.data.corpora import amazon, kaggle, rakuten
 from mm_attr.data.layout import Layout
 from mm_attr.data.splits import validation_split
@@ -41,7 +41,9 @@ def load_splits(source: Source, layout: Layout) -> Splits:
         return Splits(rakuten.load_rakuten(source, layout), layout)
     if layout.corpus:
         raise InputError(f"--corpus is kaggle, amazon or rakuten, not {layout.corpus!r}.")
-    products = source if isinstance(source, Dataset) else load_catalogue(source, layout)
-    if not {"text", "image", "labels"} <= set(products.column_names):
+    if not isinstance(source, Dataset):
+        catalogue = Catalogue(source, layout)
+        source, layout = catalogue.to_dataset(), catalogue.found_layout()
+    if not {"text", "image", "labels"} <= set(source.column_names):
         raise InputError("A dataset needs text, image and labels, as load_catalogue returns.")
-    return Splits(validation_split(products), layout, products)
+    return Splits(validation_split(source), layout, source)

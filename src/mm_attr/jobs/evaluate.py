@@ -40,6 +40,9 @@ def evaluate(
     if split not in splits:
         raise InputError(f"This catalogue has no {split!r} split. It has: {', '.join(splits)}.")
     products = labelled_rows(splits[split])
+    if not products:
+        names = ", ".join(run.predictor.schema.names)
+        raise InputError(f"No row has a value for {names}, so there is nothing to score.")
     logger.info("Scoring %s labelled rows (%s).", f"{len(products):,}", split)
     if run.uses_photos:
         check_photos(sample_photos(products))

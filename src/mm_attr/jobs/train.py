@@ -128,18 +128,15 @@ def _fit(
     identity = repr([recipe, processes, *map(content_digest, parts.values())])
     (fingerprint,) = broadcast_object_list([hashlib.sha256(identity.encode()).hexdigest()[:12]])
     run = output.run_folder(out, fingerprint)
-    lengths = [
-        len(text or "") for batch in column_batches(parts["train"], "text") for text in batch
-    ]
     arguments = recipe.training_arguments(
-        run, len(lengths), processes, validates="validation" in parts, corpus=corpus
+        run, len(parts["train"]), processes, validates="validation" in parts, corpus=corpus
     )
     trainer = AttributeTrainer(
         model,
         arguments,
         processing_class=processor,
         data_collator=collator,
-        train_dataset=parts["train"].add_column(arguments.length_column_name, lengths),
+        train_dataset=parts["train"],
         eval_dataset=parts.get("validation"),
         callbacks=recipe.callbacks(arguments),
     )

@@ -1,6 +1,7 @@
 """A timm network as a source of photo features."""
 
 import hashlib
+import math
 from typing import Any
 
 import timm
@@ -37,6 +38,9 @@ class Backbone(nn.Module):
         self.channels = channels[self.grid_stage]
         histogram_size = COLOUR_BANDS * COLOUR_LEVELS**3
         self.summary_size = sum(channels) + histogram_size if config.summaries else 0
+        # Without summaries the grid follows the photo's size, and one cell is the least.
+        cells = math.prod(config.grid_shape) if config.summaries else 1
+        self.min_size = self.summary_size + cells * self.channels
         self.freeze()
 
     def freeze(self) -> None:
@@ -54,7 +58,7 @@ class Backbone(nn.Module):
     def fingerprint(self) -> str:
         """A digest of everything here that a photo's features depend on."""
         config = self.config
-        settings = [FEATURE_VERSION, config.backbone, config.summaries, config.max_grid_side]
+        settings = [FEATURE_VERSION, config.backbone, config.summaries, *config.grid_shape]
         digest = hashlib.sha256(repr([*settings, *config.image_mean, *config.image_std]).encode())
         for tensor in self.state_dict().values():
             digest.update(tensor.float().cpu().numpy().tobytes())
@@ -66,9 +70,8 @@ class Backbone(nn.Module):
         if getattr(self.network, "output_fmt", None) == "NHWC":
             stages = [stage.permute(0, 3, 1, 2) for stage in stages]
         grid = stages[self.grid_stage]
-        if self.config.max_grid_side:
-            height, width = (min(side, self.config.max_grid_side) for side in grid.shape[2:])
-            grid = functional.adaptive_avg_pool2d(grid, (height, width))
+        if self.config.summaries:
+            grid = functional.adaptive_avg_pool2d(grid, tuple(self.config.grid_shape))
         parts = [grid.permute(0, 2, 3, 1).flatten(1)]
         if self.config.summaries:
             parts[:0] = [*(stage.mean(dim=(2, 3)) for stage in stages), colour_histograms(pixels)]

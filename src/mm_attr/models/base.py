@@ -69,6 +69,9 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
         self.schema = config.schema
         self.check_path(self.schema.path_name)
         self.encoder = MultimodalEncoder(config)
+        self.photo_probe = None
+        if config.photo_loss_weight and config.inputs == "both":
+            self.photo_probe = nn.Linear(config.hidden_size, config.vocab_size)
 
     @classmethod
     def check_path(cls, path_name: str | None) -> None:
@@ -91,8 +94,7 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
 
     def chain_loss(self, logits: Tensor, labels: Tensor, cache: DecodingCache) -> Tensor:
         """The negative log-likelihood of equation 1, averaged over the labels that are known."""
-        total = functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="sum")
-        return total / (labels != UNKNOWN).sum().clamp(min=1)
+        return _label_loss(logits, labels)
 
     def forward(
         self,
@@ -124,15 +126,28 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
         steps = torch.arange(decoder_input_ids.shape[1], device=logits.device) + cache.steps
         cache.steps += len(steps)
         if self.config.softmax_by_position or self.head_name != "sequential":
-            elsewhere = self.constraints.position_of.to(logits.device) != steps[:, None]
-            logits = logits.masked_fill(elsewhere, torch.finfo(logits.dtype).min)
+            logits = self._keep_own_position(logits, steps)
+        loss = None if labels is None else self.chain_loss(logits, labels, cache)
+        if self.training and self.photo_probe and labels is not None:
+            loss = loss + self.config.photo_loss_weight * self._photo_loss(memory, labels, steps)
         return AttributeOutput(
-            loss=None if labels is None else self.chain_loss(logits, labels, cache),
+            loss=loss,
             logits=logits,
             cache=cache if use_cache else None,
             decoder_attentions=() if output_attentions else None,
             cross_attentions=attentions if output_attentions else None,
         )
+
+    def _keep_own_position(self, logits: Tensor, steps: Tensor) -> Tensor:
+        elsewhere = self.constraints.position_of.to(logits.device) != steps[:, None]
+        return logits.masked_fill(elsewhere, torch.finfo(logits.dtype).min)
+
+    def _photo_loss(self, memory: Memory, labels: Tensor, steps: Tensor) -> Tensor:
+        """Ask the photo alone for each label. The title is easier, and would starve its tower."""
+        assert self.photo_probe
+        logits = self.photo_probe(memory.summary[:, None, -self.config.hidden_size :]).float()
+        labels = labels.masked_fill(~memory["image_mask"][:, :1], UNKNOWN)
+        return _label_loss(self._keep_own_position(logits, steps), labels)
 
     def _teacher_inputs(self, labels: Tensor | None, summary: Tensor) -> Tensor:
         """BOS, then the labels. A blank is fed as its position's no-value label."""
@@ -191,8 +206,8 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
         elif isinstance(module, nn.Embedding):
             init.normal_(module.weight, std=0.3)
         elif isinstance(module, ImageEncoder) and module.summary:
-            init.zeros_(module.summary_mean)
-            init.ones_(module.summary_std)
+            init.zeros_(module.feature_mean)
+            init.ones_(module.feature_std)
         else:
             super()._init_weights(module)
 
@@ -220,3 +235,8 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
             raise InputError("This model was not loaded from a folder: pass processor= as well.")
         processor = processor or AttributeProcessor.from_pretrained(self.name_or_path)
         return publish(self, processor, repo_id, **options)
+
+
+def _label_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    total = functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="sum")
+    return total / (labels != UNKNOWN).sum().clamp(min=1)

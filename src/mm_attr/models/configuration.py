@@ -37,12 +37,13 @@ class AttributeConfig(PreTrainedConfig):
 
     # Additions to the paper's network
     summaries: bool = False
-    max_grid_side: int = 0
+    grid_shape: list[int] | tuple[int, ...] = (5, 5)
     ngram_vocab_size: int = 0
     readout_size: int = 0
     softmax_by_position: bool = False
     text_dropout: float = 0.0
     image_dropout: float = 0.0
+    photo_loss_weight: float = 0.0
 
     # Written by training
     catalogue: dict[str, Any] | None = None

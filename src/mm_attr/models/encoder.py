@@ -112,30 +112,29 @@ class ImageEncoder(nn.Module):
             self.cells = nn.Sequential(nn.Linear(backbone.channels, size), nn.LayerNorm(size))
         self.summary = None
         if config.summaries:
-            self.register_buffer("summary_mean", torch.zeros(backbone.summary_size))
-            self.register_buffer("summary_std", torch.ones(backbone.summary_size))
+            self.register_buffer("feature_mean", torch.zeros(backbone.min_size))
+            self.register_buffer("feature_std", torch.ones(backbone.min_size))
+            # It reads the grid as well as the means, since a garment's outline tells its type.
             self.summary = nn.Sequential(
                 nn.Dropout(config.dropout),
-                nn.Linear(backbone.summary_size, size),
+                nn.Linear(backbone.min_size, size),
                 nn.LayerNorm(size),
                 nn.GELU(),
             )
 
     def fit_scale(self, features: Tensor) -> None:
-        """Standardise summaries like those of this sample of the catalogue's photos."""
-        summaries = features[:, : self.backbone.summary_size].float()
-        std = summaries.std(dim=0, correction=0)
-        self.summary_mean = summaries.mean(dim=0)
+        """Standardise features like those of this sample of the catalogue's photos."""
+        self.feature_mean = features.mean(dim=0)
         # The floor keeps a feature that the sample never shows from dominating later.
-        self.summary_std = std + 0.02
+        self.feature_std = features.std(dim=0, correction=0) + 0.02
 
     def forward(self, features: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
-        split = self.backbone.summary_size
-        states = self.cells(features[:, split:].unflatten(1, (-1, self.backbone.channels)))
+        grid = features[:, self.backbone.summary_size :]
+        states = self.cells(grid.unflatten(1, (-1, self.backbone.channels)))
         if self.summary is None:
             pooled = states.mean(dim=1)
         else:
-            pooled = self.summary((features[:, :split] - self.summary_mean) / self.summary_std)
+            pooled = self.summary((features - self.feature_mean) / self.feature_std)
         return states, pooled * present[:, None]
 
 
@@ -212,6 +211,6 @@ def _backbone_features(backbone: Backbone, pixels: Tensor | None, present: Tenso
     """Run the backbone on the photos that exist. The others get zeros."""
     weight = next(backbone.parameters())
     if pixels is None or not present.any():
-        return weight.new_zeros(len(present), backbone.summary_size + backbone.channels)
+        return weight.new_zeros(len(present), backbone.min_size)
     found = backbone(pixels[present].to(weight.dtype))
     return found.new_zeros(len(present), found.shape[1]).index_put((present,), found)

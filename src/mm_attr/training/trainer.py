@@ -63,9 +63,6 @@ class AttributeTrainer(Trainer):
                 optimizer.add_param_group(group | {"params": slow, "lr": rate})
         return optimizer
 
-    def _get_eval_sampler(self, eval_dataset: Any) -> None:
-        """Keep the rows in order, which grouping by length would not."""
-
     def _get_dataloader(self, *args: Any, is_training: bool = False, **kwargs: Any) -> Any:
         """Leave random crops out of evaluation."""
         collator: Any = self.data_collator  # type: ignore[has-type]

@@ -21,7 +21,7 @@ from mm_attr.errors import InputError, first_line
 from mm_attr.schema import PATH_SEPARATOR
 
 PATH = "category"
-LAYOUT = Layout(path=PATH)
+LAYOUT = Layout(path=PATH, title="title")
 LOADER_VERSION = 1  # raise when `read_amazon` changes, to renew the copies that datasets caches
 # Scraping left page markup in place of many 2018 titles.
 PAGE_SCRAP = re.compile(r"<(span|div|script)\b|^var aPageStart")
