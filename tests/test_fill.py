@@ -134,3 +134,8 @@ def test_an_unknown_attribute_is_named(predictor):
 def test_a_description_is_not_read_by_a_model_trained_without_one(fill_rows):
     (row,), _ = fill_rows(["Slim linen chinos", "skirt " * 20], header=["title", "description"])
     assert row["type"] == "Trousers"
+
+
+def test_nan_from_pandas_is_a_blank(predictor):
+    nan = float("nan")
+    assert predictor.predict("red tee", nan, {"colour": nan}) == predictor.predict("red tee")

@@ -58,7 +58,9 @@ def test_resuming_after_a_kill_gives_the_uninterrupted_model(
     with pytest.raises(KeyboardInterrupt):
         train(splits, out, recipe=recipe)
     (run,) = (out / "checkpoints").iterdir()
-    assert AttributePredictor.from_pretrained(run / "checkpoint-9").predict("tee")["type"]
+    checkpoint = AttributePredictor.from_pretrained(run / "checkpoint-9")
+    assert checkpoint.predict("tee")["type"]
+    assert checkpoint.model.config.scores["validation"]["rows"] == len(splits["validation"])
     (run / "checkpoint-12").mkdir()  # as a kill while saving would leave it
     train(splits, out, recipe=recipe)
     assert steps[10:12] == [11, 10]
@@ -152,6 +154,9 @@ def test_the_trainer_works_by_hand_and_counts_unseen_labels_as_wrong(
     unseen = splits["validation"].map(lambda row: {"labels": row["labels"] | {"colour": "Mauve"}})
     metrics = trainer.evaluate(unseen)
     assert (metrics["eval_rows"], metrics["eval_chain_accuracy"]) == (len(unseen), 0)
+    trainer.train_dataset = unseen
+    trainer.train()
+    assert loaded.model.config.scores is None  # or its card would show another model's
 
 
 def test_scoring_the_training_file_uses_held_out_rows_or_refuses(

@@ -1,6 +1,7 @@
 """Plain values in, plain values out."""
 
 import logging
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -70,8 +71,7 @@ class AttributePredictor:
             yield from self._predict_batch(batch)
 
     def _predict_batch(self, products: list[Mapping[str, Any]]) -> list[Prediction]:
-        for product in products:
-            _check_product(product)
+        products = [_checked(product) for product in products]
         config = self.model.config
         texts = [(p.get("title") or "").strip() if config.uses_text else "" for p in products]
         photos = [p.get("image") if config.uses_image else None for p in products]
@@ -133,15 +133,26 @@ def logged_values(prediction: Prediction) -> dict[str, str | None]:
     return prediction.values
 
 
-def _check_product(product: Mapping[str, Any]) -> None:
+def _present(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out None, and NaN, which is how pandas spells it."""
+    return {
+        name: value
+        for name, value in values.items()
+        if value is not None and not (isinstance(value, float) and math.isnan(value))
+    }
+
+
+def _checked(product: Mapping[str, Any]) -> Mapping[str, Any]:
+    product = _present(product)
     if strange := product.keys() - {"title", "image", "known"}:
         raise InputError(f"A product has title, image and known, not {', '.join(sorted(strange))}.")
     if not isinstance(product.get("title"), str | None):
         raise InputError(f"A title is a string or None, not {product['title']!r}.")
+    return product
 
 
 def _given_values(known: Mapping[str, Any]) -> dict[str, str]:
-    cells = {name: str(value).strip() for name, value in known.items() if value is not None}
+    cells = {name: str(value).strip() for name, value in _present(known).items()}
     return {name: value for name, value in cells.items() if value}
 
 

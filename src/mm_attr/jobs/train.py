@@ -63,13 +63,12 @@ def train(
     logger.info("Rows: %s.", ", ".join(f"{len(part):,} {name}" for name, part in parts.items()))
 
     trainer = _fit(parts, photos, recipe, out, layout.corpus)
-    blend = None
-    if "validation" in parts and recipe.adds_linear_member(len(parts["train"])):
-        blend = add_linear_member(trainer, trainer.eval_dataset)
-    scores = {}
+    blend, scores = None, {}
     if "validation" in parts:
+        if recipe.adds_linear_member(len(parts["train"])):
+            blend = add_linear_member(trainer, trainer.eval_dataset)
         trainer.evaluate()
-        scores = trainer.scores
+        scores = trainer.model.config.scores["validation"]
     is_small = source.whole is not None and len(parts["train"]) < REFIT_BELOW_ROWS
     refit = is_small and recipe.caches_features
     if refit:

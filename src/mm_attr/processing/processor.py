@@ -1,6 +1,6 @@
 """Titles and photos in, tensors out; generated label ids in, attribute values out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -108,11 +108,9 @@ class AttributeProcessor(ProcessorMixin):
 
 
 def _as_batch(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return (
-        [value] if isinstance(value, str | bytes) or not isinstance(value, Sequence) else [*value]
-    )
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
+        return list(value)
+    return [] if value is None else [value]
 
 
 def _pad(rows: Sequence[Any], dtype: type) -> Tensor:

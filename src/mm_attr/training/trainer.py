@@ -22,7 +22,8 @@ class AttributeTrainer(Trainer):
     """Trains any head on datasets of products, as the loaders return them.
 
     Evaluation adds `chain_accuracy`, an accuracy for each attribute, and `merit`, which is the
-    chain accuracy with ties broken by the loss. `scores` keeps the last evaluation's full result.
+    chain accuracy with ties broken by the loss. The full scores go into `config.scores`, for the
+    model card, and stay there until the weights change.
     """
 
     def __init__(
@@ -44,10 +45,15 @@ class AttributeTrainer(Trainer):
             data_collator=data_collator or AttributeCollator(processing_class, model.config.inputs),
             **kwargs,
         )
-        self.scores: dict[str, Any] = {}
         self._decoded: list[tuple[Any, Any]] = []
 
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        result = super().train(*args, **kwargs)
+        self.model.config.scores = None  # the best weights are back, and the scores are the last's
+        return result
+
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *args: Any, **kw: Any) -> Any:
+        self.model.config.scores = None  # the weights are about to change
         tensors = {name: value for name, value in inputs.items() if name != REFERENCES}
         return super().compute_loss(model, tensors, *args, **kw)
 
@@ -93,7 +99,9 @@ class AttributeTrainer(Trainer):
         self._decoded = []
         output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
         predictions, references = zip(*self._decoded, strict=True)
-        self.scores = scores = score_chains(predictions, references, self.model.schema)
+        scores = score_chains(predictions, references, self.model.schema)
+        if metric_key_prefix == "eval":
+            self.model.config.scores = {"validation": scores}
         loss = output.metrics[f"{metric_key_prefix}_loss"]
         metrics = {
             "rows": scores["rows"],
