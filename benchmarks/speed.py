@@ -16,14 +16,14 @@ import typer
 from transformers import pipeline
 
 from mm_attr import AttributePredictor, fill
-from mm_attr.data.table import Table
+from mm_attr.data.tables import open_table
 from mm_attr.metrics.tables import markdown_table
 
 SINGLE_PRODUCTS = 200
 
 
 def main(catalogue: Path, model: Path) -> None:
-    table = Table.open(catalogue, ["title", "image"])
+    table = open_table(catalogue, ["title", "image"])
     title, image = table.require("title"), table.require("image")
     products = [{"title": r[title], "image": catalogue.parent / r[image]} for r in table.rows()]
     few = products[:SINGLE_PRODUCTS]

@@ -24,9 +24,10 @@ import timm  # noqa: E402
 import torch  # noqa: E402
 from support import TINY  # noqa: E402
 
-from mm_attr import AttributePredictor, Recipe, train  # noqa: E402
+from mm_attr import AttributePredictor, Recipe, load_catalogue, train  # noqa: E402
 from mm_attr.cli import main  # noqa: E402
 from mm_attr.data import synthetic  # noqa: E402
+from mm_attr.data.splits import validation_split  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -63,7 +64,10 @@ def trained(tmp_path_factory, catalogue, tiny_recipe):
     @functools.cache
     def folder(head):
         out = tmp_path_factory.mktemp(head)
-        train(catalogue, out, synthetic.LAYOUT, tiny_recipe(head=head, epochs=20))
+        # Only the default head pays for cross-validation.
+        products = load_catalogue(catalogue, synthetic.LAYOUT)
+        source = catalogue if head == "sequential" else validation_split(products)
+        train(source, out, synthetic.LAYOUT, tiny_recipe(head=head, epochs=20))
         return out
 
     return folder

@@ -30,8 +30,9 @@ def test_demo(command, backbone, tmp_path, monkeypatch):
     monkeypatch.setattr("mm_attr.training.recipe.FAST_MAX_EPOCHS", 2)
     printed = command("demo", "--out", tmp_path)
     assert "synthetic" in printed
-    assert "%" not in printed
-    assert all(all(row.values()) for row in read_products(tmp_path / "filled.csv"))
+    assert "accuracy" not in printed
+    assert len(read_products(tmp_path / "filled.csv")) == 500
+    assert "Precision against coverage" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def test_amazon_formats(tmp_path, year, name):
     toy = json.dumps({"asin": "B", "title": '<span class="a-size', "category": ["Toys"]})
     content = "\n".join([FORMATS[year], FORMATS[year], toy]).encode()
     (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
-    labels = {"category": [f"{AMAZON_CLOTHING} > Men"]}
+    labels = {"category": [[AMAZON_CLOTHING, "Men"]]}
     assert list(amazon.read_amazon(tmp_path / name)) == [
         {"id": "A", "text": "Tom's & Co", "image": URL, "labels": labels}
     ]

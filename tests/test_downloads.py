@@ -103,7 +103,7 @@ def test_training_and_filling_go_on_past_failed_downloads(host, tiny_recipe, tmp
     assert host.requests.count("/ok/1") == 1
 
     write_rows(table, [["title", "image"], *(row[:2] for row in rows)])
-    summary = fill(table, tmp_path / "model", tmp_path / "filled.csv")
+    summary = fill(table, tmp_path / "model", tmp_path / "filled.csv", precision=0)
     assert (summary.filled_cells, summary.problems.counts) == (30, {"unusable photo": 3})
 
     host.requests.clear()

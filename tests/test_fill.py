@@ -1,11 +1,15 @@
 import random
 import shutil
+from functools import partial
 
 import pytest
 from support import read_products, read_rows, write_rows
 
-from mm_attr import InputError, Layout, fill
+from mm_attr import InputError, Layout
+from mm_attr import fill as fill_when_sure
 from mm_attr.data.synthetic import LAYOUT
+
+fill = partial(fill_when_sure, precision=0)
 
 HEADER = ["title", "image", "category", "type", "colour", "pattern"]
 
@@ -23,10 +27,11 @@ def fill_rows(predictor, tmp_path):
 def test_the_command_fills_every_blank_and_nothing_else(
     command, model_folder, predictor, fresh_catalogue, tmp_path
 ):
-    printed = command("fill", fresh_catalogue, "--model", model_folder, "--out", tmp_path / "f.csv")
+    arguments = ["--model", model_folder, "--out", tmp_path / "f.csv", "--precision", 0]
+    printed = command("fill", fresh_catalogue, *arguments)
     before, after = read_products(fresh_catalogue), read_products(tmp_path / "f.csv")
     blanks = sum(cell == "" for row in before for cell in row.values())
-    assert f"60 products: filled {blanks} cells, left 0 blank" in printed
+    assert f"60 products: filled {blanks} cells, left 0 for review" in printed
     for old, new in zip(before, after, strict=True):
         assert all(new[name] == cell if cell else new[name] for name, cell in old.items())
         assert predictor.schema.is_consistent({name: new[name] for name in LAYOUT.attributes})

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -18,7 +19,10 @@ SPY = """
 import os
 if "LOCAL_RANK" in os.environ:
     from mm_attr.features.cache import FeatureCache
+    from mm_attr.jobs import train
     from mm_attr.training import output
+
+    train.CROSS_VALIDATE_BELOW_ROWS = 0  # take the path of a large catalogue
 
     def noting(function, describe):
         def wrapper(*args):
@@ -67,7 +71,7 @@ def test_two_processes(backbone, tmp_path, fresh_catalogue):
 
     config = json.loads((tmp_path / "model" / "config.json").read_text())
     assert config["recipe"]["processes"] == 2
-    assert config["scores"]["validation"]["rows"] == held_out
+    assert set(re.findall(r"'eval_rows': (\d+)", result.stderr)) == {str(held_out)}
     assert evaluate(fresh_catalogue, tmp_path / "model")["attribute_accuracy"]["type"] > 0.6
 
     first, second = ((tmp_path / f"events-{rank}").read_text().split() for rank in (0, 1))

@@ -76,6 +76,33 @@ def test_impossible_nesting_is_refused(nest):
 
 
 def test_likely_placeholders_are_pointed_out(caplog):
-    schema = infer_schema(labelled([{"fit": "N/A"}, {"fit": "Slim"}]))
+    schema = infer_schema(labelled([{"fit": "N/A"}, {"fit": "Slim"}] * 5))
     assert schema.knows("fit", "N/A")
     assert "--blank 'N/A'" in caplog.text
+
+
+def test_spellings_of_one_value_are_one_class_in_the_commonest():
+    cells = ["navy blue", "ＮＡＶＹ  Blue", *["Navy Blue"] * 8]
+    paths = [["men", "shoes"], ["Men", "Hats"], *[["Men", "Shoes"]] * 8]
+    rows = [{"path": [path], "colour": cell} for path, cell in zip(paths, cells, strict=True)]
+    schema = infer_schema(labelled(rows, "path"))
+    assert [a.values for a in schema.attributes] == [
+        ["Men", "Men > Hats", "Men > Shoes"],
+        ["Navy Blue"],
+    ]
+    chain = schema.encode({"path": "MEN>shoes", "colour": "navy blue"})
+    assert schema.decode(chain) == {"path": "Men > Shoes", "colour": "Navy Blue"}
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["a"] * 9 + [None] * 50, "9 labels.*at least 10"),
+        (list(map(str, range(101))), "free text"),
+        (list(map(str, range(20_001))) * 2, "limit is 20,000"),
+    ],
+    ids=["too few", "free text", "too many"],
+)
+def test_a_column_that_cannot_be_learnt(cells, message):
+    with pytest.raises(InputError, match=message):
+        infer_schema(labelled([{"notes": cell} for cell in cells]))

@@ -83,8 +83,8 @@ def test_training_stops_early_and_keeps_the_best(splits, tiny_recipe, tmp_path, 
     monkeypatch.setattr(Recipe, "adds_linear_member", lambda *_: False)
     add_callback(monkeypatch, Sabotage())
     scores = train(splits, tmp_path, recipe=tiny_recipe(epochs=20))
-    assert len(history) <= 3 + Recipe().defaults.patience + 1
-    assert scores["chain_accuracy"] == max(history) > history[-2]
+    assert len(history) <= 3 + Recipe().defaults.patience
+    assert scores["chain_accuracy"] == max(history) > history[-1]
     assert evaluate(splits, tmp_path)["chain_accuracy"] == max(history)
 
 
@@ -109,7 +109,7 @@ def test_bf16_trains(splits, tiny_recipe, tmp_path, monkeypatch):
     types = set()
     add_callback(monkeypatch, Watch())
     scores = train(splits, tmp_path, recipe=tiny_recipe(mixed_precision="bf16", epochs=10))
-    assert types == {torch.bfloat16}
+    assert types == {torch.bfloat16, torch.float32}  # training, and then calibration
     assert scores["attribute_accuracy"]["type"] > 0.6
 
 
@@ -166,7 +166,7 @@ def test_scoring_the_training_file_uses_held_out_rows_or_refuses(
         evaluate(catalogue, model_folder)
     assert evaluate(catalogue, model_folder, split="all")["rows"] > 290
 
-    monkeypatch.setattr(train_job, "REFIT_BELOW_ROWS", 0)
+    monkeypatch.setattr(train_job, "CROSS_VALIDATE_BELOW_ROWS", 0)
     held_out = train(catalogue, tmp_path, LAYOUT, tiny_recipe())
     scores = evaluate(catalogue, tmp_path)
     assert (scores["split"], scores["rows"]) == ("validation", held_out["rows"])

@@ -26,6 +26,7 @@ __all__ = [  # noqa: F405
     "Recipe",
     "Schema",
     "SelfAttentiveMultiTaskForAttributes",
+    "audit",
     "evaluate",
     "fill",
     "load_amazon",

@@ -8,6 +8,7 @@ from mm_attr.data.layout import Layout
 from mm_attr.errors import InputError
 from mm_attr.inference.pipeline import AttributePipeline
 from mm_attr.inference.predictor import AttributePredictor
+from mm_attr.jobs.audit import audit
 from mm_attr.jobs.evaluate import evaluate
 from mm_attr.jobs.fill import fill
 from mm_attr.jobs.train import train

@@ -17,10 +17,11 @@ class Problems:
     """Logs the first few problems of each kind, and counts them all."""
 
     counts: Counter[str] = field(default_factory=Counter)
+    quiet: bool = False
 
     def add(self, kind: str, message: str) -> None:
         self.counts[kind] += 1
-        if self.counts[kind] <= SHOWN_PER_KIND:
+        if self.counts[kind] <= SHOWN_PER_KIND and not self.quiet:
             logger.warning("%s", message)
 
     def without_errors(self, photos: Iterable[Any]) -> list[Any]:
@@ -33,7 +34,7 @@ class Problems:
         return photos
 
     def log_totals(self) -> None:
-        if self.counts:
+        if self.counts and not self.quiet:
             logger.warning("Problems: %s.", self)
 
     def __str__(self) -> str:

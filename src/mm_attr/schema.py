@@ -1,9 +1,10 @@
 """The attributes that a model predicts, their values, and the label ids that stand for them."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -15,6 +16,18 @@ NO_VALUE = ""  # a class of its own, unlike a blank cell (None), whose value nob
 PATH_SEPARATOR = " > "
 
 Values = Mapping[str, str | None]
+# A value, or a list of values that are all right. In a list, a path may be given as its levels.
+Cell = str | Sequence[str | Sequence[str]] | None
+
+
+def fold(text: str) -> str:
+    """Reduce text to what tells values apart, which letter case, width and spacing do not."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+@lru_cache(maxsize=100_000)
+def value_key(value: str, is_path: bool) -> str:
+    return fold(PATH_SEPARATOR.join(split_path(value)) if is_path else value)
 
 
 def split_path(path: str) -> list[str]:
@@ -27,9 +40,10 @@ def path_nodes(path: str) -> list[str]:
     return list(accumulate(split_path(path), lambda above, level: above + PATH_SEPARATOR + level))
 
 
-def accepted_values(cell: str | Sequence[str] | None) -> list[str]:
+def accepted_values(cell: Cell) -> list[str]:
     """Return the answers that a labelled cell accepts: none for a blank, several for a list."""
-    return [cell] if isinstance(cell, str) else list(cell or [])
+    values = [cell] if isinstance(cell, str) else cell or []
+    return [value if isinstance(value, str) else PATH_SEPARATOR.join(value) for value in values]
 
 
 @dataclass
@@ -163,7 +177,7 @@ class Schema:
         """Return a label id for each position, `UNKNOWN` for a blank or an unseen value."""
         chain: list[int] = []
         for position in self.positions:
-            accepted = accepted_values(values.get(position.attribute.name))
+            accepted = self.spellings(position.attribute.name, values.get(position.attribute.name))
             value = accepted[0] if accepted else None
             if value is not None and position.attribute.is_path:
                 nodes = path_nodes(value)
@@ -181,10 +195,19 @@ class Schema:
         return {name: PATH_SEPARATOR.join(found) or None for name, found in levels.items()}
 
     def knows(self, name: str, value: str) -> bool:
-        """Say whether an attribute has this value, or a path this node."""
-        if name == self.path_name:
-            value = PATH_SEPARATOR.join(split_path(value))
-        return value in self._value_sets[name]
+        """Say whether an attribute has this value, or a path this node, in any spelling."""
+        return value_key(value, name == self.path_name) in self._spellings[name]
+
+    def spellings(self, name: str, cell: Cell) -> list[str]:
+        """Return a cell's accepted values, with the known ones in the schema's spelling."""
+        known, is_path = self._spellings[name], name == self.path_name
+        found = []
+        for value in accepted_values(cell):
+            if is_path:  # a known ancestor keeps its spelling under an unknown leaf
+                nodes = (known.get(value_key(node, True), node) for node in path_nodes(value))
+                value = PATH_SEPARATOR.join(split_path(node)[-1] for node in nodes)
+            found.append(known.get(value_key(value, is_path), value))
+        return found
 
     def is_consistent(self, values: Values) -> bool:
         """Say whether the values that are present exist and respect every nesting."""
@@ -196,8 +219,8 @@ class Schema:
         )
 
     @cached_property
-    def _value_sets(self) -> dict[str, set[str]]:
-        return {attribute.name: set(attribute.values) for attribute in self.attributes}
+    def _spellings(self) -> dict[str, dict[str, str]]:
+        return {a.name: {value_key(v, a.is_path): v for v in a.values} for a in self.attributes}
 
     @cached_property
     def _pair_set(self) -> set[tuple[int, int]]:

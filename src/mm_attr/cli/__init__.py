@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from mm_attr.cli import demo, evaluate, fill, push, train
+from mm_attr.cli import audit, demo, evaluate, fill, push, train
 from mm_attr.errors import InputError, first_line
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (demo.demo, train.train, evaluate.evaluate, fill.fill, push.push):
+for _command in (demo.demo, train.train, evaluate.evaluate, fill.fill, audit.audit, push.push):
     app.command()(_command)
 
 

@@ -1,30 +1,27 @@
 import json
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
 
 from mm_attr.cli import options
-from mm_attr.data.layout import AMAZON_CLOTHING, Layout
+from mm_attr.data.layout import Layout
 from mm_attr.metrics.tables import describe_scores
 
 SPLIT_HELP = "train, validation, test or all. By default, rows that the model did not train on."
 
 
-@options.with_layout
+@options.shared_options(options.COLUMNS + options.CORPUS)
 def evaluate(
     layout: Layout,
     catalogue: options.Catalogue,
-    model: options.Model,
+    model: Annotated[str, Option(metavar="FOLDER", help=options.MODEL_HELP)],
     split: Annotated[str | None, Option(metavar="NAME", help=SPLIT_HELP)] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with fractions.")] = False,
     inputs: options.Inputs = "both",
-    corpus: options.Corpus = None,
-    amazon_category: options.AmazonCategory = AMAZON_CLOTHING,
+    precision: options.Precision = 0.95,
 ) -> None:
     """Score a model against a catalogue's labelled cells."""
     from mm_attr.jobs.evaluate import evaluate
 
-    layout = replace(layout, corpus=corpus, amazon_category=amazon_category)
-    scores = evaluate(catalogue, model, layout, split=split, inputs=inputs)
+    scores = evaluate(catalogue, model, layout, split=split, inputs=inputs, precision=precision)
     print(json.dumps(scores, indent=2) if as_json else describe_scores(scores))

@@ -1,21 +1,33 @@
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from mm_attr.cli import options
 from mm_attr.data.layout import Layout
 
 
-@options.with_layout
+@options.shared_options(options.TARGETS + options.COLUMNS, options.RECIPE)
 def fill(
     layout: Layout,
-    catalogue: Annotated[Path, Argument(metavar="CATALOGUE", help="A CSV file.")],
-    model: options.Model,
+    recipe: dict[str, Any],
+    catalogue: options.Catalogue,
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the filled catalogue.")],
+    model: Annotated[str | None, Option(metavar="FOLDER", help=options.MODEL_HELP)] = None,
+    precision: options.Precision = 0.95,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML page.")] = None,
     inputs: options.Inputs = "both",
 ) -> None:
-    """Write a copy of a catalogue with its blank attribute cells filled."""
-    from mm_attr.jobs.fill import fill
+    """Fill the blank cells that are sure enough, and list the others for review.
 
-    print(fill(catalogue, model, out, layout, inputs=inputs))
+    Without --model, it first learns from the catalogue's own labelled cells.
+    """
+    from mm_attr.jobs.fill import fill
+    from mm_attr.training.recipe import Recipe
+
+    settings: dict[str, Any] = {"inputs": inputs, "precision": precision, "report": report}
+    with redirect_stdout(sys.stderr):  # Trainer prints its log
+        summary = fill(catalogue, model, out, layout, Recipe(**recipe), **settings)
+    print(summary)

@@ -1,69 +1,109 @@
-"""Options that several commands share."""
+"""Options that several commands share. Each is named after its field in `Layout` or `Recipe`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
-from inspect import Signature, signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from mm_attr.data.layout import Layout
+from mm_attr.data.layout import AMAZON_CLOTHING, Layout
 
 Catalogue = Annotated[
-    str, Argument(metavar="CATALOGUE", help="A CSV file, or with --corpus the corpus's files.")
-]
-Model = Annotated[str, Option(metavar="FOLDER", help="A model's folder or Hub repository.")]
-Corpus = Annotated[str | None, Option(metavar="kaggle|amazon|rakuten", help="A paper's corpus.")]
-AmazonCategory = Annotated[
-    str, Option(metavar="NAME", help="The top category to keep of Amazon; '' keeps all.")
+    str, Argument(metavar="CATALOGUE", help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")
 ]
 Inputs = Annotated[str, Option(metavar="both|text|image", help="What to predict from.")]
+Precision = Annotated[
+    float, Option(help="The share of written cells that should be right. 0 writes them all.")
+]
+MODEL_HELP = "A model's folder or Hub repository."
+COMMA_SEPARATED = ("attributes", "text", "report_to")
 
 
-def names(lists: list[str] | None) -> list[str]:
-    """Join the comma-separated lists of an option that may be repeated."""
-    return [name.strip() for text in lists or [] for name in text.split(",") if name.strip()]
+def _option(
+    name: str, kind: Any, help: str, metavar: str | None = None, default: Any = None, **extra: Any
+) -> Parameter:
+    flags = ["--blank"] if name == "blanks" else []
+    annotation = Annotated[kind, Option(*flags, metavar=metavar, help=help, **extra)]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _layout(
-    id_: Annotated[str | None, Option("--id", metavar="COLUMN", help="The products' ids.")] = None,
-    title: Annotated[str | None, Option(metavar="COLUMN", help="The titles.")] = None,
-    description: Annotated[str | None, Option(metavar="COLUMN", help="The descriptions.")] = None,
-    text: Annotated[list[str] | None, Option(metavar="A,B", help="Further input columns.")] = None,
-    image: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Photo paths or URLs, or a pattern such as images/{id}.jpg."),
-    ] = None,
-    image_root: Annotated[
-        Path | None,
-        Option(metavar="FOLDER", help="Where photo paths start, if not at the catalogue's folder."),
-    ] = None,
-    blank: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="A further spelling of blank. Repeatable.")
-    ] = None,
-    encoding: Annotated[str, Option(metavar="NAME", help="The file's text encoding.")] = "utf-8",
-) -> Layout:
-    return Layout(
-        id=id_,
-        title=title,
-        description=description,
-        text=names(text),
-        image=image,
-        image_root=image_root,
-        blanks=blank or (),
-        encoding=encoding,
-    )
+COLUMNS = (
+    _option("id", str, "The products' ids.", "COLUMN"),
+    _option("title", str, "The titles.", "COLUMN"),
+    _option("description", str, "The descriptions.", "COLUMN"),
+    _option("text", list[str], "Further input columns.", "A,B"),
+    _option("image", str, "Photo paths or URLs, or a pattern such as images/{id}.jpg.", "COLUMN"),
+    _option("image_root", Path, "Where photo paths start, if not beside the catalogue.", "FOLDER"),
+    _option("blanks", list[str], "A further spelling of blank. Repeatable.", "TEXT"),
+    _option("list_separator", str, "Splits a cell into values that are all right.", "TEXT"),
+    _option("taxonomy", Path, "The categories that a path may take.", "FILE"),
+    _option("encoding", str, "The file's text encoding.", "NAME", "utf-8"),
+)
+TARGETS = (
+    _option("attributes", list[str], "Columns to learn.", "A,B"),
+    _option("path", str, "A column of paths such as A > B, to learn.", "COLUMN"),
+    _option("max_depth", int, "Cuts paths to this many levels.", min=1),
+    _option("group_by", str, "Keeps a product's rows in one split.", "COLUMN"),
+)
+CORPUS = (
+    _option("corpus", str, "Reads CATALOGUE as that corpus.", "kaggle|amazon|rakuten"),
+    _option(
+        "amazon_category", str, "The top category to keep; '' keeps all.", "NAME", AMAZON_CLOTHING
+    ),
+)
+RECIPE = (
+    _option("preset", str, "Size and recipe.", "fast|paper", "fast"),
+    _option(
+        "head",
+        str,
+        "sequential, multiclass, binary, multitask, attentive or self-attentive.",
+        "NAME",
+        "sequential",
+    ),
+    _option("nest", list[str], "Attributes that nest, coarse to fine. Repeatable.", "A,B"),
+    _option("hierarchy", bool, "Enforce nestings when decoding.", default=True),
+    _option("backbone", str, "Any timm model.", "NAME"),
+    _option("finetune_backbone", bool, "Train the backbone too.", default=False),
+    _option("epochs", float, "Passes over the training rows."),
+    _option("batch_size", int, "Rows a step on each process."),
+    _option("learning_rate", float, "The peak rate."),
+    _option("mixed_precision", str, "By default, what the hardware has.", "no|fp16|bf16"),
+    _option("report_to", list[str], "Loggers, such as tensorboard.", "A,B"),
+    _option("seed", int, "Seeds training. The split stays the same.", default=0, min=0),
+)
 
 
-def with_layout(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `layout` argument by the column options that build it."""
-    shared = signature(_layout).parameters
-    own = [p for p in signature(command).parameters.values() if p.name != "layout"]
+def shared_options(
+    layout: tuple[Parameter, ...], recipe: tuple[Parameter, ...] = ()
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these options. It receives them as a `layout` and as `recipe` fields."""
 
-    @wraps(command)
-    def run(**values: Any) -> None:
-        command(layout=_layout(**{name: values.pop(name) for name in shared}), **values)
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        parameters = signature(command).parameters.values()
+        own = [p for p in parameters if p.name not in ("layout", "recipe")]
 
-    run.__signature__ = Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-    return run
+        @wraps(command)
+        def run(**values: Any) -> None:
+            built = {"recipe": _fields(recipe, values)} if recipe else {}
+            arguments = {parameter.name: values[parameter.name] for parameter in own}
+            command(layout=Layout(**_fields(layout, values)), **built, **arguments)
+
+        run.__signature__ = Signature([*own, *layout, *recipe])  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def _fields(options: tuple[Parameter, ...], values: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {p.name: values[p.name] for p in options if values[p.name] not in (None, [])}
+    for name in fields.keys() & COMMA_SEPARATED:
+        fields[name] = _names(",".join(fields[name]))
+    if "nest" in fields:
+        fields["nest"] = list(map(_names, fields["nest"]))
+    return fields
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

@@ -1,23 +1,27 @@
-"""Products from the rows of a CSV catalogue."""
+"""Products from the rows of a catalogue."""
 
 import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import filterfalse
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from datasets import Dataset
 
+from mm_attr.data.cells import first_photo, plain_text
+from mm_attr.data.labels import NOT_IN_TAXONOMY, LabelColumns
 from mm_attr.data.layout import Layout
 from mm_attr.data.products import product_features
+from mm_attr.data.shops import SIGNATURE_COLUMNS, recognise_shop
 from mm_attr.data.splits import group_rows
-from mm_attr.data.table import Table, column_key, is_empty
+from mm_attr.data.tables import open_table
+from mm_attr.data.tables.base import MAX_CELL_CHARACTERS, column_key, is_empty
 from mm_attr.errors import InputError
 from mm_attr.images import is_url
-from mm_attr.schema import PATH_SEPARATOR, split_path
+from mm_attr.problems import Problems
+from mm_attr.schema import fold
 
 logger = logging.getLogger(__name__)
 
@@ -26,28 +30,31 @@ TEXT_ROLES = ("title", "description")
 PATTERN_FIELD = re.compile(r"\{([^{}]+)\}")
 TEXT_SEPARATOR = " | "
 
+TableSource: TypeAlias = str | os.PathLike[str] | Dataset
+
 
 class Catalogue:
-    """A CSV file, read through a layout.
+    """A table, read through a layout.
 
     `remembered` is a model's layout. Its columns are used where `layout` names none and the file
     has them, and its attributes may be missing from the file.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], layout: Layout, remembered: Layout | None = None
+        self, source: TableSource, layout: Layout, remembered: Layout | None = None
     ) -> None:
         self.layout, self.remembered = layout, remembered or Layout()
-        self.targets = self.remembered if remembered else layout
+        self.targets = remembered or layout
         if not self.targets.targets:
             raise InputError("Name the columns to learn with --attributes A,B,C or --path COLUMN.")
-        names = [*STANDARD_COLUMNS]
+        if layout.taxonomy and not self.targets.path:
+            raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
+        names = [*STANDARD_COLUMNS, *SIGNATURE_COLUMNS]
         for each in (layout, self.remembered):
             names += [*each.targets, *each.text, *(getattr(each, c) or c for c in STANDARD_COLUMNS)]
-        self.table = table = Table.open(Path(path), names, layout.encoding)
-        locate = table.find if remembered else table.require
-        self.label_columns = {name: locate(name) for name in self.targets.targets}
-        self.blanks = {"", *layout.blanks, *self.remembered.blanks}
+        self.table = table = open_table(source, names, layout.encoding)
+        self.shop = recognise_shop(table)
+        self.labels = LabelColumns.find(table, layout, remembered, self.shop.blanks)
 
         self.id_column = self._input_column("id")
         self.group_column = self._input_column("group_by")
@@ -58,9 +65,10 @@ class Catalogue:
             for role in TEXT_ROLES
             if role in roles or getattr(layout, role)
         }
-        self.identity_columns = _present(list(self.text_roles.values()))
         further = map(table.require, layout.text) if layout.text else self._remembered_text()
-        self.text_columns = [*self.identity_columns, *further]
+        title, description = (_present([self.text_roles.get(role)]) for role in TEXT_ROLES)
+        # The description comes last, as the GRU reads only the start of a long text.
+        self.text_columns = [*title, *further, *description]
         self.image_root = Path(layout.image_root or table.path.parent).absolute()
         self.image_pattern = self._image_pattern()
         self._check_roles()
@@ -69,11 +77,11 @@ class Catalogue:
         if given := getattr(self.layout, role):
             return self.table.require(given)
         remembered = getattr(self.remembered, role)
-        names = [remembered, role if role in STANDARD_COLUMNS else None]
+        names = [remembered, *self.shop.columns.get(role, ()), role * (role in STANDARD_COLUMNS)]
         found = _present([self.table.find(name) for name in names if name])
-        if found and (remembered or found[0] not in self.label_columns.values()):
+        if found and (remembered or found[0] not in self.labels.columns.values()):
             return found[0]
-        if remembered and role in ("title", "description", "image"):
+        if remembered and role in (*TEXT_ROLES, "image"):
             self._report_absent(remembered, role)
         return None
 
@@ -96,8 +104,9 @@ class Catalogue:
         if len(parts) == 1:
             return [*_present([self._input_column("image")])]
         if not self.layout.image:
-            if (column := self.table.find("image")) is not None:
-                return [column]
+            usual = map(self.table.find, [*self.shop.columns.get("image", ()), "image"])
+            if columns := _present(list(usual)):
+                return [columns[0]]
             if absent := [name for name in parts[1::2] if self.table.find(name) is None]:
                 self._report_absent(absent[0], "image")
                 return []
@@ -112,43 +121,61 @@ class Catalogue:
         names = self.targets.targets
         if len(set(map(column_key, names))) < len(names):
             raise InputError(f"An attribute is named twice in: {', '.join(names)}.")
-        for name, index in self.label_columns.items():
+        for name, index in self.labels.columns.items():
             if index in self.text_columns:
                 raise InputError(f"{name!r} is both an input and an attribute. Choose one.")
 
     def found_layout(self) -> Layout:
-        """Return the layout, with the text columns that were found by their usual names."""
+        """Return the layout, with what was found in the file in place of what was left open."""
         found: dict[str, Any] = {
             role: self.table.header[index].strip()
             for role, index in self.text_roles.items()
             if index is not None
         }
-        return replace(self.layout, **found)
+        return replace(self.layout, path_style=self.labels.style.example, **found)
 
-    def numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield each product's row, counting from one."""
-        number = 0
-        for number, row in enumerate(filterfalse(is_empty, self.table.rows()), start=1):
-            yield number, row
+    def numbered_rows(self) -> Iterator[tuple[int | None, list[str]]]:
+        """Yield every row. Products are counted from one; empty and variant rows have no number."""
+        number, previous = 0, None
+        for row in self.table.rows():
+            if is_empty(row):
+                yield None, row
+                continue
+            if max(map(len, row)) > MAX_CELL_CHARACTERS:
+                raise InputError(
+                    f"{self.table.path}: a cell after product {number} has over "
+                    f"{MAX_CELL_CHARACTERS:,} characters. Shorten it, or remove that column."
+                )
+            is_variant = self.shop.is_variant(row, previous)
+            number, previous = number + (not is_variant), row
+            yield None if is_variant else number, row
         if not number:
             raise InputError(f"{self.table.path} has a header but no products.")
 
-    def labels(self, row: Sequence[str]) -> dict[str, str | None]:
-        """Return each attribute's cell without outer spaces, or None for a blank."""
-        cells = {n: "" if i is None else row[i].strip() for n, i in self.label_columns.items()}
-        return {name: None if cell in self.blanks else cell for name, cell in cells.items()}
+    def product_id(self, row: Sequence[str], number: int) -> str:
+        given = "" if self.id_column is None else row[self.id_column].strip()
+        return given or str(number)
 
     def product(self, row: Sequence[str], number: int) -> dict[str, Any]:
-        """Return a row's `id`, `text` and `image`. Without an id, its number stands in."""
-        texts = (" ".join(row[index].split()) for index in self.text_columns)
+        """Return a row's `id`, `text`, `image` and `labels`."""
+        texts = (plain_text(row[index]) for index in self.text_columns)
         return {
-            "id": str(number) if self.id_column is None else row[self.id_column].strip(),
+            "id": self.product_id(row, number),
             "text": TEXT_SEPARATOR.join(filter(None, texts)),
             "image": self._photo(row),
+            "labels": self.labels.read(row),
         }
 
+    def report_stray_path(self, row: Sequence[str], number: int, problems: Problems) -> None:
+        if path := self.labels.stray_path(row):
+            message = f"Product {self.product_id(row, number)}: {path!r} is not in the taxonomy."
+            problems.add(NOT_IN_TAXONOMY, message)
+
     def _photo(self, row: Sequence[str]) -> str | None:
-        parts = [row[p].strip() if isinstance(p, int) else p or None for p in self.image_pattern]
+        parts = [
+            first_photo(row[part].strip()) if isinstance(part, int) else part or None
+            for part in self.image_pattern
+        ]
         if not parts or "" in parts:
             return None
         location = "".join(filter(None, parts))
@@ -157,20 +184,21 @@ class Catalogue:
     def to_dataset(self) -> Dataset:
         """Return every product, with a `group` that is shared by rows of one product."""
         products: list[dict[str, Any]] = []
-        identities = []
-        path = self.targets.path
+        identities, problems = [], Problems()
         for number, row in self.numbered_rows():
-            labels: dict[str, Any] = self.labels(row)
-            if path:
-                levels = split_path(labels[path] or "")
-                labels[path] = [PATH_SEPARATOR.join(levels)] if levels else []
-            products.append(self.product(row, number) | {"labels": labels})
+            if number is None:
+                continue
+            products.append(self.product(row, number))
+            self.report_stray_path(row, number, problems)
             if self.group_column is None:
-                texts = [" ".join(row[i].casefold().split()) for i in self.identity_columns]
+                texts = [fold(row[i]) for i in _present(list(self.text_roles.values()))]
                 identities.append([*texts, products[-1]["image"]])
             else:
                 identities.append([row[self.group_column].strip()])
-        dataset = Dataset.from_list(products, product_features(self.targets.attributes, path))
+        problems.log_totals()
+        lists = bool(self.labels.list_separator)
+        features = product_features(self.targets.attributes, self.targets.path, lists)
+        dataset = Dataset.from_list(products, features)
         return dataset.add_column("group", group_rows(identities, self.group_column is None))
 
 
@@ -178,6 +206,6 @@ def _present(columns: Sequence[int | None]) -> list[int]:
     return [index for index in columns if index is not None]
 
 
-def load_catalogue(path: str | os.PathLike[str], layout: Layout) -> Dataset:
-    """Read a CSV catalogue as a dataset of products."""
-    return Catalogue(path, layout).to_dataset()
+def load_catalogue(source: TableSource, layout: Layout) -> Dataset:
+    """Read a catalogue's file, or a dataset of plain columns, as a dataset of products."""
+    return Catalogue(source, layout).to_dataset()

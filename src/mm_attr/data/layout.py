@@ -9,7 +9,7 @@ from mm_attr.errors import InputError
 
 AMAZON_CLOTHING = "Clothing, Shoes & Jewelry"
 # The model folder is shared, so it keeps nothing that describes one machine or one file.
-NOT_REMEMBERED = ("image_root", "encoding", "corpus", "amazon_category")
+NOT_REMEMBERED = ("image_root", "encoding", "corpus", "amazon_category", "taxonomy")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Layout:
         image_root: Where relative photo paths start, if not at the catalogue's folder.
         group_by: Rows that agree in this column stay on one side of the validation split.
         blanks: Spellings of a blank attribute cell, besides an empty one.
+        list_separator: Splits an attribute cell into several values, any of which is right.
+        max_depth: Paths are cut to this many levels.
+        path_style: A two-level example, used where the file has no path to imitate.
+        taxonomy: A file of the only categories that the path may take.
         corpus: `kaggle`, `amazon` or `rakuten`, whose loader knows the columns.
         amazon_category: The top category to keep. An empty string keeps them all.
     """
@@ -38,6 +42,10 @@ class Layout:
     image_root: str | os.PathLike[str] | None = None
     group_by: str | None = None
     blanks: Sequence[str] = ()
+    list_separator: str | None = None
+    max_depth: int | None = None
+    path_style: str | None = None
+    taxonomy: str | os.PathLike[str] | None = None
     encoding: str = "utf-8"
     corpus: str | None = None
     amazon_category: str = AMAZON_CLOTHING

@@ -1,7 +1,8 @@
 """The form that every loader returns: a `datasets.Dataset` of products.
 
 Its columns are `id`, `text`, `image` and `labels`. `labels` maps each attribute to its value, or
-to None for a blank. A path attribute maps to a list of paths, any of which is right.
+to None for a blank, or to a list of values of which any is right. A path attribute maps to a list
+of paths, each a list of levels.
 """
 
 import hashlib
@@ -19,16 +20,26 @@ BATCH_ROWS = 10_000
 LabelCounts = list[tuple[dict[str, Any], int]]
 
 
-def product_features(attributes: Sequence[str] = (), path: str | None = None) -> Features:
+def product_features(
+    attributes: Sequence[str] = (), path: str | None = None, lists: bool = False
+) -> Features:
     text = Value("string")
-    labels = ({path: List(text)} if path else {}) | dict.fromkeys(attributes, text)
+    labels = {path: List(List(text))} if path else {}
+    labels |= dict.fromkeys(attributes, List(text) if lists else text)
     return Features({"id": text, "text": text, "image": text, "labels": labels})
+
+
+def holds_products(dataset: Dataset) -> bool:
+    """Tell a loader's result from a dataset of a catalogue's plain columns."""
+    has_inputs = {"text", "image"} <= set(dataset.column_names)
+    return has_inputs and isinstance(dataset.features.get("labels"), dict)
 
 
 def label_names(products: Dataset) -> tuple[list[str], str | None]:
     """Return the fixed attributes, and the path attribute if there is one."""
     labels = products.features["labels"]
-    path = next((name for name, feature in labels.items() if isinstance(feature, List)), None)
+    nested = (n for n, f in labels.items() if isinstance(getattr(f, "feature", None), List))
+    path = next(nested, None)
     return [name for name in labels if name != path], path
 
 
@@ -50,7 +61,7 @@ def count_labels(products: Dataset) -> LabelCounts:
     counts: Counter[tuple[tuple[str, Any], ...]] = Counter()
     for batch in column_batches(products, "labels"):
         counts.update(
-            tuple((name, tuple(v) if isinstance(v, list) else v) for name, v in labels.items())
+            tuple((name, tuple(accepted_values(v))) for name, v in labels.items())
             for labels in batch
         )
     return [(dict(labels), rows) for labels, rows in counts.items()]

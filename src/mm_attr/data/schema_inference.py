@@ -2,17 +2,29 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise
 
 from datasets import Dataset
 
 from mm_attr.data.products import LabelCounts, count_labels, label_names
 from mm_attr.errors import InputError
-from mm_attr.schema import Attribute, Nesting, Schema, accepted_values, path_nodes
+from mm_attr.schema import (
+    NO_VALUE,
+    PATH_SEPARATOR,
+    Attribute,
+    Nesting,
+    Schema,
+    accepted_values,
+    fold,
+    path_nodes,
+    split_path,
+)
 
 logger = logging.getLogger(__name__)
 
+MIN_LABELS, MAX_VALUES = 10, 20_000
+FREE_TEXT_VALUES, FREE_TEXT_SHARE = 100, 0.7
 MIN_PURITY = 0.97
 MIN_EVIDENCE_ROWS = 30
 # A nearly constant attribute looks like everyone's parent, so knowing the child must also remove
@@ -32,23 +44,11 @@ def infer_schema(products: Dataset, nest: Sequence[Sequence[str]] = ()) -> Schem
     """
     attributes, path = label_names(products)
     rows = count_labels(products)
-    found = [Attribute(n, sorted({labels[n] for labels, _ in rows} - {None})) for n in attributes]
-    if path:
-        paths = {value for labels, _ in rows for value in accepted_values(labels[path])}
-        nodes = {node for value in paths for node in path_nodes(value)}
-        found.insert(0, Attribute(path, sorted(nodes), is_path=True))
-    for attribute in found:
-        if not any(attribute.values):
-            raise InputError(
-                f"No training row has a value for {attribute.name!r}. "
-                "Label some rows, or leave that column out."
-            )
-        for value in attribute.values:
-            if value.casefold() in LIKELY_PLACEHOLDERS:
-                logger.warning(
-                    "%r is learnt as a value of %s. If it means blank, pass --blank %r.",
-                    *(value, attribute.name, value),
-                )
+    found = [_attribute(name, name == path, rows) for name in [*filter(None, [path]), *attributes]]
+    spelt = Schema(found)
+    rows = [
+        ({n: spelt.spellings(n, labels[n]) for n in attributes}, count) for labels, count in rows
+    ]
     parents = _declared_parents(nest, attributes) if nest else _inferred_parents(found, rows)
     nestings = []
     for child, parent in parents.items():
@@ -60,6 +60,45 @@ def infer_schema(products: Dataset, nest: Sequence[Sequence[str]] = ()) -> Schem
             *(child, parent, "declared" if nest else "inferred", strays),
         )
     return Schema(found, nestings)
+
+
+def _attribute(name: str, is_path: bool, rows: LabelCounts) -> Attribute:
+    """Collect a column's values, each in its commonest spelling."""
+    cells: Counter[str] = Counter()
+    for labels, count in rows:
+        cells.update(dict.fromkeys(accepted_values(labels[name]), count))
+    _check_learnable(name, is_path, cells)
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for value, count in cells.items():
+        for node in path_nodes(value) if is_path else [value]:
+            spellings[fold(node)][split_path(node)[-1] if is_path else node] += count
+    commonest = {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
+    if len(commonest) > MAX_VALUES:
+        raise InputError(f"{name!r} has {len(commonest):,} values. The limit is {MAX_VALUES:,}.")
+    for key in LIKELY_PLACEHOLDERS & commonest.keys():
+        logger.warning(
+            "%r is learnt as a value of %s. If it means blank, pass --blank %r.",
+            *(commonest[key], name, commonest[key]),
+        )
+    values: Iterable[str] = commonest.values()
+    if is_path:
+        parts = (map(commonest.__getitem__, path_nodes(key)) for key in commonest)
+        values = map(PATH_SEPARATOR.join, parts)
+    return Attribute(name, sorted(values), is_path)
+
+
+def _check_learnable(name: str, is_path: bool, cells: Counter[str]) -> None:
+    if cells.total() < MIN_LABELS or not any(cells):
+        raise InputError(
+            f"{name!r} has {cells.total() - cells[NO_VALUE]} labels to learn from. "
+            f"Label at least {MIN_LABELS} rows, or leave that column out."
+        )
+    if len(cells) > FREE_TEXT_VALUES and len(cells) > FREE_TEXT_SHARE * cells.total():
+        cure = "Cut its paths with --max-depth." if is_path else "It can be an input, with --text."
+        raise InputError(
+            f"{name!r} looks like free text: {len(cells):,} different values in "
+            f"{cells.total():,} cells. {cure}"
+        )
 
 
 def _declared_parents(nest: Sequence[Sequence[str]], attributes: Sequence[str]) -> dict[str, str]:
@@ -91,8 +130,8 @@ def _inferred_parents(attributes: list[Attribute], rows: LabelCounts) -> dict[st
 def _count_parents(rows: LabelCounts, parent: str, child: str) -> ParentCounts:
     counts: ParentCounts = defaultdict(Counter)
     for labels, count in rows:
-        if labels[parent] is not None and labels[child] is not None:
-            counts[labels[child]][labels[parent]] += count
+        if len(labels[parent]) == len(labels[child]) == 1:
+            counts[labels[child][0]][labels[parent][0]] += count
     return counts
 
 

@@ -9,6 +9,7 @@ from datasets import Dataset, DatasetDict
 from mm_attr.data.catalogue import Catalogue
 from mm_attr.data.corpora import amazon, kaggle, rakuten
 from mm_attr.data.layout import Layout
+from mm_attr.data.products import holds_products
 from mm_attr.data.splits import validation_split
 from mm_attr.errors import InputError
 
@@ -41,9 +42,7 @@ def load_splits(source: Source, layout: Layout) -> Splits:
         return Splits(rakuten.load_rakuten(source, layout), layout)
     if layout.corpus:
         raise InputError(f"--corpus is kaggle, amazon or rakuten, not {layout.corpus!r}.")
-    if not isinstance(source, Dataset):
+    if not isinstance(source, Dataset) or not holds_products(source):
         catalogue = Catalogue(source, layout)
         source, layout = catalogue.to_dataset(), catalogue.found_layout()
-    if not {"text", "image", "labels"} <= set(source.column_names):
-        raise InputError("A dataset needs text, image and labels, as load_catalogue returns.")
     return Splits(validation_split(source), layout, source)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from datasets import Dataset, DatasetDict
@@ -14,6 +14,10 @@ MAX_HELD_OUT_ROWS = 5000
 MIN_LABELLED_ROWS = 20
 # A text or photo shared this widely is boilerplate or a placeholder, and not one product.
 BOILERPLATE_SHARE, BOILERPLATE_ROWS = 0.05, 50
+TOO_FEW_PRODUCTS = (
+    "Nearly all rows belong to a few products, so none can be held out. "
+    "Name a column that tells products apart with --group-by."
+)
 
 
 def _rank(key: object, seed: int) -> bytes:
@@ -55,8 +59,7 @@ def validation_split(products: Dataset, seed: int = 0) -> DatasetDict:
     """Hold out a tenth of the labelled rows, at most 5,000, keeping each `group` together."""
     products = labelled_rows(products)
     _check_size(len(products))
-    has_groups = "group" in products.column_names
-    groups = np.array(products["group"][:]) if has_groups else np.arange(len(products))
+    groups = _groups(products)
     sizes = Counter(groups.tolist())
     wanted = min(MAX_HELD_OUT_ROWS, sizes.total() // 10)
     chosen, rows = [], 0
@@ -65,15 +68,36 @@ def validation_split(products: Dataset, seed: int = 0) -> DatasetDict:
             chosen.append(group)
             rows += sizes[group]
     if not chosen:
-        raise InputError(
-            "Nearly all rows belong to one or two products, so none can be held out. "
-            "Name a column that tells products apart with --group-by."
-        )
+        raise InputError(TOO_FEW_PRODUCTS)
     held_out = np.isin(groups, chosen)
     return DatasetDict(
         train=products.select(np.flatnonzero(~held_out)),
         validation=products.select(np.flatnonzero(held_out)),
     )
+
+
+def folds(products: Dataset, count: int, seed: int = 0) -> Iterator[tuple[Dataset, Dataset]]:
+    """Yield `count` pairs of training and held-out rows, keeping each `group` together."""
+    groups = _groups(products).tolist()
+    sizes, totals, fold_of = Counter(groups), [0] * count, {}
+    for group in sorted(sizes, key=lambda group: (-sizes[group], _rank(group, seed))):
+        fold_of[group] = totals.index(min(totals))
+        totals[fold_of[group]] += sizes[group]
+    if not all(totals):
+        raise InputError(TOO_FEW_PRODUCTS)
+    assigned = np.array([fold_of[group] for group in groups])
+    for fold in range(count):
+        rows = (np.flatnonzero(chosen) for chosen in (assigned != fold, assigned == fold))
+        training, held_out = map(products.select, rows)
+        yield training, held_out
+
+
+def _groups(products: Dataset) -> np.ndarray:
+    if "group" in products.column_names:
+        return np.array(products["group"][:])
+    if "id" in products.column_names:  # a corpus can have several rows for one product
+        return np.array(products["id"][:])
+    return np.arange(len(products))
 
 
 def _check_size(rows: int) -> None:

@@ -29,8 +29,8 @@ def model_card(model: Any, name: str = "my-model") -> str:
         f"### {split.capitalize()}\n\n{describe_scores(measured)}"
         for split, measured in (config.scores or {}).items()
     ]
-    if config.recipe and config.recipe.get("refit"):
-        scores.append("These scores come from a run that held those rows out. This model saw them.")
+    if config.recipe and config.recipe.get("folds"):
+        scores.append("These scores come from cross-validation. This model trained on every row.")
     sections = [
         f"---\n{metadata.to_yaml()}\n---",
         "# Product attribute model",

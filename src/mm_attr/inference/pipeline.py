@@ -6,7 +6,8 @@ from typing import Any
 from transformers import AutoModel, Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from mm_attr.inference.predictor import BATCH_SIZE, AttributePredictor, Prediction, logged_values
+from mm_attr.inference.prediction import Prediction
+from mm_attr.inference.predictor import BATCH_SIZE, AttributePredictor, logged_values
 
 TASK = "product-attributes"
 

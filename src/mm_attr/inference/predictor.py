@@ -3,8 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -13,25 +12,20 @@ from PIL import Image
 
 from mm_attr.errors import InputError
 from mm_attr.images import Photo, PhotoError, try_photos
+from mm_attr.inference import prediction as kinds
+from mm_attr.inference.calibration import Calibration
+from mm_attr.inference.marginals import decode_with_estimates
+from mm_attr.inference.prediction import Prediction
 from mm_attr.models.base import AttributeModel
 from mm_attr.models.heads import load_model
 from mm_attr.problems import UNUSABLE_PHOTO
 from mm_attr.processing.processor import AttributeProcessor
-from mm_attr.schema import UNKNOWN
+from mm_attr.schema import UNKNOWN, Schema
 
 logger = logging.getLogger(__name__)
 
 BATCH_SIZE = 128
-NO_TEXT, NO_PHOTO, NO_INPUT = "no text", "no photo", "nothing to predict from"
-UNSEEN_VALUE, CONTRADICTION = "unseen value", "contradiction"
-
-
-@dataclass
-class Prediction:
-    """Each attribute's value or None, and a message for each kind of problem."""
-
-    values: dict[str, str | None]
-    problems: dict[str, str] = field(default_factory=dict)
+ALTERNATIVES = 3
 
 
 class AttributePredictor:
@@ -40,6 +34,8 @@ class AttributePredictor:
     def __init__(self, model: AttributeModel, processor: AttributeProcessor) -> None:
         self.model, self.processor = model.eval(), processor
         self.schema = model.schema
+        saved = model.config.calibration
+        self.calibration = Calibration.from_dict(saved) if saved else None
 
     @classmethod
     def from_pretrained(
@@ -63,14 +59,19 @@ class AttributePredictor:
         return logged_values(prediction)
 
     def predict_many(
-        self, products: Iterable[Mapping[str, Any]], batch_size: int = BATCH_SIZE
+        self,
+        products: Iterable[Mapping[str, Any]],
+        batch_size: int = BATCH_SIZE,
+        alternatives: int = ALTERNATIVES,
     ) -> Iterator[Prediction]:
         """Predict lazily, in order. A product maps any of `title`, `image` and `known`."""
         remaining = iter(products)
         while batch := list(islice(remaining, batch_size)):
-            yield from self._predict_batch(batch)
+            yield from self._predict_batch(batch, alternatives)
 
-    def _predict_batch(self, products: list[Mapping[str, Any]]) -> list[Prediction]:
+    def _predict_batch(
+        self, products: list[Mapping[str, Any]], alternatives: int
+    ) -> list[Prediction]:
         products = [_checked(product) for product in products]
         config = self.model.config
         texts = [(p.get("title") or "").strip() if config.uses_text else "" for p in products]
@@ -85,18 +86,28 @@ class AttributePredictor:
             inputs |= self.processor.encode_photos(usable)
         known = self.processor.encode_known(given)
         contradicted = self.model.constraints.contradicted(known)
-        chains = self.model.generate(
-            **{name: tensor.to(self.model.device) for name, tensor in inputs.items()},
-            known=known.masked_fill(contradicted, UNKNOWN) if any(given) else None,
+        chains, estimates = decode_with_estimates(
+            self.model,
+            {name: tensor.to(self.model.device) for name, tensor in inputs.items()},
+            known.masked_fill(contradicted, UNKNOWN),
+            alternatives,
         )
 
         predictions = []
-        for row, values in enumerate(self.processor.batch_decode(chains)):
+        for row, values in enumerate(chains):
             problems = self._input_problems(has_text[row], loaded[row])
-            if NO_INPUT in problems:
-                values = dict.fromkeys(values)
-            prediction = Prediction(values, problems)
-            self._keep_given(prediction, given[row], contradicted[row].tolist())
+            evidence = "image" if not has_text[row] else "both" if usable[row] else "text"
+            prediction = Prediction(values, problems, estimates[row], evidence)
+            prediction.novelty = self.processor.tokenizer.novelty(texts[row])
+            # No value could agree with given ones that exclude each other.
+            flags = zip(self.schema.positions, contradicted[row].tolist(), strict=True)
+            blocked = [position.attribute.name for position, flag in flags if flag]
+            for name in [*(values if kinds.NO_INPUT in problems else blocked), *given[row]]:
+                values[name] = given[row].get(name)
+                prediction.estimates.pop(name, None)
+            problems |= given_problems(self.schema, given[row], blocked)
+            if self.calibration:
+                self.calibration.apply(prediction)
             predictions.append(prediction)
         return predictions
 
@@ -104,31 +115,39 @@ class AttributePredictor:
         config, has_photo = self.model.config, isinstance(photo, Image.Image)
         problems = {UNUSABLE_PHOTO: str(photo)} if isinstance(photo, PhotoError) else {}
         if not has_text and not has_photo:
-            problems[NO_INPUT] = "Nothing that the model reads is usable, so it is left blank."
+            problems[kinds.NO_INPUT] = (
+                "Nothing that the model reads is usable, so it is left blank."
+            )
         elif config.uses_text and not has_text:
-            problems[NO_TEXT] = "It has no text, so it is predicted from its photo."
+            problems[kinds.NO_TEXT] = "It has no text, so it is predicted from its photo."
         elif config.uses_image and photo is None:
-            problems[NO_PHOTO] = "It has no photo, so it is predicted from its text."
+            problems[kinds.NO_PHOTO] = "It has no photo, so it is predicted from its text."
         return problems
 
-    def _keep_given(
-        self, prediction: Prediction, given: dict[str, str], contradicted: list[bool]
-    ) -> None:
-        positions = zip(self.schema.positions, contradicted, strict=True)
-        if blocked := [position.attribute.name for position, flag in positions if flag]:
-            # No value could agree with all of the given ones.
-            prediction.values |= dict.fromkeys(blocked)
-            clash = _list_values({name: given[name] for name in blocked if name in given})
-            prediction.problems[CONTRADICTION] = f"These values do not go together: {clash}."
-        if unseen := {n: value for n, value in given.items() if not self.schema.knows(n, value)}:
-            prediction.problems[UNSEEN_VALUE] = f"The model never saw {_list_values(unseen)}."
-        prediction.values |= given
+
+def given_problems(
+    schema: Schema, given: Mapping[str, str], blocked: Sequence[str] | None = None
+) -> dict[str, str]:
+    """Describe given values that the model never saw, or that contradict each other.
+
+    `blocked` names the attributes of the hierarchies in conflict, if the caller knows them.
+    """
+    problems = {}
+    seen = {name: value for name, value in given.items() if schema.knows(name, value)}
+    if blocked is None and not schema.is_consistent(seen):
+        blocked = [name for nesting in schema.nestings for name in (nesting.parent, nesting.child)]
+    if blocked:
+        clash = _list_values({name: seen[name] for name in blocked if name in seen})
+        problems[kinds.CONTRADICTION] = f"These values do not go together: {clash}."
+    if unseen := {name: value for name, value in given.items() if name not in seen}:
+        problems[kinds.UNSEEN_VALUE] = f"The model never saw {_list_values(unseen)}."
+    return problems
 
 
 def logged_values(prediction: Prediction) -> dict[str, str | None]:
     """Log the problems that a caller would not know of, and return the values."""
     for kind, message in prediction.problems.items():
-        if kind not in (NO_TEXT, NO_PHOTO):
+        if kind not in (kinds.NO_TEXT, kinds.NO_PHOTO):
             logger.warning("%s", message)
     return prediction.values
 

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from mm_attr.data import synthetic
-from mm_attr.data.table import Table
+from mm_attr.data.tables import open_table
 from mm_attr.errors import InputError
 from mm_attr.jobs.fill import fill
 from mm_attr.jobs.train import train
@@ -32,8 +32,8 @@ def demo(out: Path) -> str:
     """Draw a catalogue, train on it, fill it, and return a description of the result."""
     catalogue, model, filled = draw_demo_catalogue(out), out / "model", out / "filled.csv"
     train(catalogue, model, synthetic.LAYOUT)
-    summary = fill(catalogue, model, filled)
-    before, after = (Table.open(path, ["id"]) for path in (catalogue, filled))
+    summary = fill(catalogue, model, filled, report=out / "report.html")
+    before, after = (open_table(path, ["id"]) for path in (catalogue, filled))
     changed = (
         [old if old == new else f"[{new}]" for old, new in zip(old_row, new_row, strict=True)]
         for old_row, new_row in zip(before.rows(), after.rows(), strict=True)
@@ -44,6 +44,7 @@ def demo(out: Path) -> str:
             "Some of the products, with filled cells in [brackets]:",
             markdown_table(after.header, islice(changed, SHOWN_ROWS)),
             f"{summary}\nThe filled catalogue is {filled}, and the model is in {model}.",
+            f"Open {out / 'report.html'} in a browser to see what the model was unsure of.",
             NOTICE,
         ]
     )

@@ -1,7 +1,9 @@
 """Scoring a model against a catalogue's labelled cells."""
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from datasets import Dataset
@@ -9,12 +11,16 @@ from datasets import Dataset
 from mm_attr.data.catalogue import Catalogue
 from mm_attr.data.layout import Layout
 from mm_attr.data.photo_supply import check_photos, sample_photos
-from mm_attr.data.products import count_labels, labelled_digest, labelled_rows
+from mm_attr.data.products import count_labels, holds_products, labelled_digest, labelled_rows
 from mm_attr.data.sources import Source, load_splits
 from mm_attr.data.splits import validation_split
 from mm_attr.errors import InputError
-from mm_attr.jobs.prediction import ModelSource, PredictionRun
-from mm_attr.metrics.chains import reference_chains, score_chains
+from mm_attr.inference.calibration import DEFAULT_PRECISION, sure_choices
+from mm_attr.inference.prediction import Prediction
+from mm_attr.inference.predictor import AttributePredictor
+from mm_attr.jobs.prediction import ModelSource, PredictionRun, check_precision
+from mm_attr.metrics.chains import Reference, choice_is_right, reference_chains, score_chains
+from mm_attr.metrics.trust import calibration_error, score_filling
 
 logger = logging.getLogger(__name__)
 
@@ -28,12 +34,14 @@ def evaluate(
     *,
     split: str | None = None,
     inputs: str = "both",
+    precision: float = DEFAULT_PRECISION,
 ) -> dict[str, Any]:
     """Return the model's scores on a split of `catalogue`.
 
     The default split is a corpus's test rows, the validation rows of the catalogue that the
     model was trained on, and all labelled rows of any other catalogue.
     """
+    check_precision(precision)
     run = PredictionRun.start(model, inputs)
     splits = _load(catalogue, layout or Layout(), run, split)
     split = split or next((name for name in ("test", "validation") if name in splits), EVERY_ROW)
@@ -53,9 +61,37 @@ def evaluate(
     training_chains = None
     if "train" in splits:
         distinct = count_labels(splits["train"])
-        training_chains = {c for row, _ in distinct for c in reference_chains(row, schema.names)}
-    scores = score_chains(predictions, products["labels"][:], schema, training_chains)
+        training_chains = {c for row, _ in distinct for c in reference_chains(row, schema)}
+    references = products["labels"][:]
+    scores = score_chains([p.values for p in predictions], references, schema, training_chains)
+    if run.predictor.calibration:
+        scores |= _score_trust(predictions, references, run.predictor, precision)
     return {"split": split} | scores
+
+
+def _score_trust(
+    predictions: list[Prediction],
+    references: list[Reference],
+    predictor: AttributePredictor,
+    precision: float,
+) -> dict[str, Any]:
+    schema, outcomes = predictor.schema, []
+    cells: Counter[str] = Counter()
+    written: dict[str, list[bool]] = defaultdict(list)
+    for prediction, reference in zip(predictions, references, strict=True):
+        sure = sure_choices(prediction, predictor.calibration, precision)
+        confidences = prediction.confidences
+        for name in schema.names:
+            if not (accepted := schema.spellings(name, reference.get(name))):
+                continue
+            cells[name] += 1
+            is_right = partial(choice_is_right, accepted=accepted, is_path=name == schema.path_name)
+            if name in confidences:
+                outcomes.append((confidences[name], is_right(prediction.values[name] or "")))
+            if name in sure:
+                written[name].append(is_right(sure[name][0]))
+    scores = {"precision": precision, "calibration_error": calibration_error(outcomes)}
+    return scores | score_filling(cells, written)
 
 
 def _load(
@@ -64,12 +100,12 @@ def _load(
     if layout.corpus or isinstance(catalogue, Mapping):
         return load_splits(catalogue, layout).parts
     products = catalogue
-    if not isinstance(products, Dataset):
+    if not isinstance(products, Dataset) or not holds_products(products):
         products = Catalogue(products, layout, run.layout).to_dataset()
     config = run.predictor.model.config
     if split == EVERY_ROW or labelled_digest(products) != (config.catalogue or {}).get("digest"):
         return {EVERY_ROW: products}
-    if config.recipe["refit"]:
+    if config.recipe["folds"]:
         raise InputError(
             "The model learnt from every labelled row here, so scores on them would flatter it. "
             "Its README.md has held-out scores. Give another file, or insist with --split all."

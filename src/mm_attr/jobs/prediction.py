@@ -1,7 +1,7 @@
-"""What `fill` and `evaluate` share: running a predictor over a stream of products."""
+"""What the jobs share: running a predictor over a stream of products."""
 
 import os
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -11,7 +11,8 @@ from tqdm.auto import tqdm
 from mm_attr.data.downloads import PhotoDownloader
 from mm_attr.data.layout import Layout
 from mm_attr.errors import InputError
-from mm_attr.inference.predictor import BATCH_SIZE, NO_PHOTO, NO_TEXT, AttributePredictor
+from mm_attr.inference.prediction import NO_PHOTO, NO_TEXT, Prediction
+from mm_attr.inference.predictor import ALTERNATIVES, BATCH_SIZE, AttributePredictor
 from mm_attr.models.configuration import INPUTS
 from mm_attr.problems import Problems
 
@@ -30,7 +31,9 @@ class PredictionRun:
     problems: Problems
 
     @classmethod
-    def start(cls, model: ModelSource, inputs: str) -> "PredictionRun":
+    def start(
+        cls, model: ModelSource, inputs: str, problems: Problems | None = None
+    ) -> "PredictionRun":
         if inputs not in INPUTS:
             raise InputError(f"--inputs is one of {', '.join(INPUTS)}, not {inputs!r}.")
         if not isinstance(model, AttributePredictor):
@@ -42,7 +45,7 @@ class PredictionRun:
         )
         if not text and not photos:
             raise InputError(f"The model reads only {config.inputs}. Leave out --inputs {inputs}.")
-        return cls(model, text, photos, Problems())
+        return cls(model, text, photos, problems or Problems())
 
     @property
     def layout(self) -> Layout:
@@ -55,11 +58,10 @@ class PredictionRun:
         return replace(layout, attributes=attributes, path=schema.path_name)
 
     def predict(
-        self, products: Iterable[Mapping[str, Any]], total: int
-    ) -> Generator[dict[str, str | None], None, None]:
-        """Yield the values of each product, given its `id`, `text`, `image` and perhaps `known`."""
+        self, products: Iterable[Mapping[str, Any]], total: int, alternatives: int = ALTERNATIVES
+    ) -> Iterator[Prediction]:
+        """Predict each product, given its `id`, `text`, `image` and perhaps `known`."""
         downloader, remaining = PhotoDownloader(), iter(products)
-        both = self.uses_text and self.uses_photos
         with tqdm(total=total, desc="Predicting", unit=" products") as progress:
             while chunk := list(islice(remaining, CHUNK_ROWS)):
                 photos = downloader.fetch_all([self.uses_photos and p["image"] for p in chunk])
@@ -71,10 +73,20 @@ class PredictionRun:
                     }
                     for product, photo in zip(chunk, photos, strict=True)
                 ]
-                predictions = self.predictor.predict_many(requests)
+                predictions = self.predictor.predict_many(requests, alternatives=alternatives)
                 for product, prediction in zip(chunk, predictions, strict=True):
-                    for kind, message in prediction.problems.items():
-                        if both or kind not in (NO_TEXT, NO_PHOTO):
-                            self.problems.add(kind, f"Product {product.get('id')}: {message}")
+                    if not (self.uses_text and self.uses_photos):  # the user left one out
+                        for kind in (NO_TEXT, NO_PHOTO):
+                            prediction.problems.pop(kind, None)
+                    self.note(product.get("id"), prediction.problems)
                     progress.update()
-                    yield prediction.values
+                    yield prediction
+
+    def note(self, product_id: str | None, problems: Mapping[str, str]) -> None:
+        for kind, message in problems.items():
+            self.problems.add(kind, f"Product {product_id}: {message}")
+
+
+def check_precision(precision: float) -> None:
+    if not 0 <= precision < 1:
+        raise InputError(f"--precision is a fraction below 1, such as 0.95, not {precision}.")

@@ -8,15 +8,15 @@ from statistics import fmean
 from typing import Any
 
 from mm_attr.errors import InputError
-from mm_attr.schema import NO_VALUE, Schema, Values, accepted_values, path_nodes
+from mm_attr.schema import NO_VALUE, Cell, Schema, Values, accepted_values, path_nodes
 
-Reference = Mapping[str, str | Sequence[str] | None]
+Reference = Mapping[str, Cell]
 Chain = tuple[str, ...]
 
 
-def reference_chains(reference: Reference, names: Sequence[str]) -> Iterator[Chain]:
+def reference_chains(reference: Reference, schema: Schema) -> Iterator[Chain]:
     """Yield every whole chain that a reference accepts. One with a blank yields none."""
-    return product(*(accepted_values(reference.get(name)) for name in names))
+    return product(*(schema.spellings(name, reference.get(name)) for name in schema.names))
 
 
 def chain_is_right(prediction: Values, reference: Reference) -> bool:
@@ -25,6 +25,11 @@ def chain_is_right(prediction: Values, reference: Reference) -> bool:
         for name in prediction
         if (accepted := accepted_values(reference.get(name)))
     )
+
+
+def choice_is_right(value: str, accepted: Sequence[str], is_path: bool) -> bool:
+    """Say whether a value may be written. An ancestor of a right path is true, if less exact."""
+    return value in accepted or (is_path and any(value in path_nodes(path) for path in accepted))
 
 
 def score_chains(
@@ -38,8 +43,8 @@ def score_chains(
     A reference cell is a value, a list of values of which any is right, or None. Blank cells,
     and rows of nothing else, are not scored. A value outside the schema is simply never matched.
     """
-    rows = [
-        (prediction, reference)
+    rows: list[tuple[Values, Reference]] = [
+        (prediction, {name: schema.spellings(name, reference.get(name)) for name in schema.names})
         for prediction, reference in zip(predictions, references, strict=True)
         if any(accepted_values(reference.get(name)) for name in schema.names)
     ]
@@ -67,7 +72,7 @@ def score_chains(
     if training_chains is not None:
         groups: dict[str, list[bool]] = {"seen": [], "unseen": []}
         for (_, reference), is_right in zip(rows, right, strict=True):
-            if chains := list(reference_chains(reference, schema.names)):
+            if chains := list(reference_chains(reference, schema)):
                 seen = any(chain in training_chains for chain in chains)
                 groups["seen" if seen else "unseen"].append(is_right)
         for name, results in groups.items():

@@ -36,11 +36,19 @@ def describe_scores(scores: Mapping[str, Any]) -> str:
     ]
     if "hierarchical_f1" in scores:
         lines.append(f"Hierarchical F1: {percent(scores['hierarchical_f1'])}%")
+    columns = {"attribute_accuracy": "Accuracy %", "attribute_macro_f1": "Macro F1 %"}
+    if "coverage" in scores:
+        lines += [
+            f"Expected calibration error: {percent(scores['calibration_error'])}%",
+            f"Cells that fill would write at {scores['precision']:.0%} precision: "
+            f"{percent(scores['coverage'])}%",
+        ]
+        columns |= {"attribute_coverage": "Filled %", "attribute_precision": "Right of filled %"}
     table = markdown_table(
-        ["Attribute", "Accuracy %", "Macro F1 %"],
+        ["Attribute", *columns.values()],
         [
-            [name, percent(accuracy), percent(scores["attribute_macro_f1"][name])]
-            for name, accuracy in scores["attribute_accuracy"].items()
+            [name, *(percent(scores[key][name]) for key in columns)]
+            for name in scores["attribute_accuracy"]
         ],
     )
     return "".join(f"- {line}\n" for line in lines) + "\n" + table

@@ -71,7 +71,8 @@ class Backbone(nn.Module):
             stages = [stage.permute(0, 3, 1, 2) for stage in stages]
         grid = stages[self.grid_stage]
         if self.config.summaries:
-            grid = functional.adaptive_avg_pool2d(grid, tuple(self.config.grid_shape))
+            rows, columns = self.config.grid_shape
+            grid = functional.adaptive_avg_pool2d(grid, (rows, columns))
         parts = [grid.permute(0, 2, 3, 1).flatten(1)]
         if self.config.summaries:
             parts[:0] = [*(stage.mean(dim=(2, 3)) for stage in stages), colour_histograms(pixels)]

@@ -49,6 +49,7 @@ class AttributeConfig(PreTrainedConfig):
     catalogue: dict[str, Any] | None = None
     recipe: dict[str, Any] | None = None
     scores: dict[str, Any] | None = None
+    calibration: dict[str, Any] | None = None
     format_version: int = FORMAT_VERSION
 
     is_encoder_decoder: bool = True

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from transformers.tokenization_utils_sentencepiece import SentencePieceBackend
 from mm_attr.processing.ngrams import MAX_TEXT_CHARACTERS, NgramVocabulary
 
 PAD_ID, UNK_ID = 0, 1
+WORD = re.compile(r"[^\W\d]{3,}")
 
 
 class AttributeTokenizer(SentencePieceBackend):
@@ -59,6 +61,11 @@ class AttributeTokenizer(SentencePieceBackend):
             vocab_file = Path(folder, cls.vocab_files_names["vocab_file"])
             vocab_file.write_bytes(model.getvalue())
             return cls(str(vocab_file), model_max_length=max_length)
+
+    def novelty(self, text: str) -> float:
+        """The share of words that have no piece of their own, as the catalogue's usual ones do."""
+        words = WORD.findall(text[:MAX_TEXT_CHARACTERS])
+        return sum(len(self.sp_model.encode(word)) > 1 for word in words) / (len(words) + 1)
 
     def save_vocabulary(
         self, save_directory: str, filename_prefix: str | None = None

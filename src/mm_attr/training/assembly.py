@@ -8,7 +8,6 @@ from datasets import Dataset
 from PIL import Image
 
 from mm_attr.data.products import count_labels, spread_sample
-from mm_attr.data.schema_inference import infer_schema
 from mm_attr.models.backbone import GRID_STRIDE, describe_backbone
 from mm_attr.models.base import AttributeModel
 from mm_attr.models.heads import HEADS
@@ -23,11 +22,10 @@ MAX_GRID_SIDE = 5
 
 
 def assemble(
-    products: Dataset, photos: Sequence[Image.Image], recipe: Recipe
+    schema: Schema, products: Dataset, photos: Sequence[Image.Image], recipe: Recipe
 ) -> tuple[AttributeModel, AttributeProcessor]:
-    """Learn the schema and vocabularies from training `products`, and sizes from `photos`."""
+    """Learn the vocabularies from training `products`, and sizes from `photos`."""
     preset, head = recipe.defaults, HEADS[recipe.head]
-    schema = infer_schema(products, recipe.nest)
     texts = [] if recipe.inputs == "image" else spread_sample(products, VOCABULARY_SAMPLE)["text"]
     tokenizer = AttributeTokenizer.train(
         [text or "" for text in texts[:]],

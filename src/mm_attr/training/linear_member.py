@@ -21,7 +21,6 @@ from mm_attr.models.encoder import NgramScorer
 from mm_attr.processing.ngrams import NgramVocabulary
 from mm_attr.schema import UNKNOWN
 from mm_attr.training.collator import REFERENCES, AttributeCollator
-from mm_attr.training.trainer import AttributeTrainer
 
 MAX_NGRAMS, MAX_WEIGHTS = 50_000, 20_000_000
 BLENDS = list(product((1.0, 0.7, 0.5, 0.3, 0.2, 0.1), (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0)))
@@ -31,10 +30,15 @@ BATCH_SIZE = 256
 Blend = dict[str, tuple[float, float]]
 
 
-def add_linear_member(trainer: AttributeTrainer, blend_or_validation: Blend | Dataset) -> Blend:
+def add_linear_member(
+    model: AttributeModel,
+    collator: AttributeCollator,
+    training: Dataset,
+    blend_or_validation: Blend | Dataset,
+) -> Blend:
     """Fit the classifier, and attach it to the trained model and its tokenizer."""
-    model, collator, schema = trainer.model, trainer.data_collator, trainer.model.schema
-    rows = [row for row in trainer.train_dataset.select_columns(["text", "labels"]) if row["text"]]
+    schema = model.schema
+    rows = [row for row in training.select_columns(["text", "labels"]) if row["text"]]
     texts = [row["text"] for row in rows]
     ngrams = NgramVocabulary.train(texts, min(MAX_NGRAMS, MAX_WEIGHTS // len(schema.labels)))
     scorer = _fit(ngrams, texts, np.array([schema.encode(row["labels"]) for row in rows]), model)

@@ -79,6 +79,7 @@ MIXED_PRECISIONS = ("no", "fp16", "bf16")
 PAPER_BATCH_SIZE, PAPER_MAX_EPOCHS, PAPER_AMAZON_EPOCHS = 32, 100, 7
 FAST_EPOCHS, FAST_EVALUATIONS = 10, 10
 FAST_MIN_STEPS, FAST_MAX_EPOCHS = 400, 40
+SHORT_RUN_STEPS = 1000
 LINEAR_MEMBER_MAX_ROWS = 10_000
 
 
@@ -153,7 +154,7 @@ class Recipe:
     def training_arguments(
         self, folder: Path, rows: int, processes: int, *, validates: bool, corpus: str | None = None
     ) -> TrainingArguments:
-        schedule = self._schedule(rows, processes, corpus)
+        schedule = self._schedule(rows, processes, validates, corpus)
         precision = self._precision()
         on_gpu = torch.cuda.is_available()
         settings = {
@@ -184,7 +185,9 @@ class Recipe:
             del settings["metric_for_best_model"]
         return TrainingArguments(**settings | dict(self.arguments))
 
-    def _schedule(self, rows: int, processes: int, corpus: str | None) -> dict[str, Any]:
+    def _schedule(
+        self, rows: int, processes: int, validates: bool, corpus: str | None
+    ) -> dict[str, Any]:
         if self.preset == "paper":
             epochs = PAPER_MAX_EPOCHS if self.stops_early(corpus) else PAPER_AMAZON_EPOCHS
             return {
@@ -198,7 +201,10 @@ class Recipe:
         epoch_steps = math.ceil(rows / (batch_size * processes))
         passes = self.epochs or min(FAST_MAX_EPOCHS, max(FAST_EPOCHS, FAST_MIN_STEPS / epoch_steps))
         steps = math.ceil(passes * epoch_steps)
-        interval = math.ceil(steps / FAST_EVALUATIONS)
+        # A short run with nothing to validate on needs only its last checkpoint.
+        interval = math.ceil(
+            steps / (FAST_EVALUATIONS if validates or steps > SHORT_RUN_STEPS else 1)
+        )
         return {
             "per_device_train_batch_size": batch_size,
             "max_steps": interval * math.ceil(steps / interval),

@@ -53,7 +53,8 @@ class AttributeTrainer(Trainer):
         return result
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *args: Any, **kw: Any) -> Any:
-        self.model.config.scores = None  # the weights are about to change
+        config = self.model.config
+        config.scores = config.calibration = None  # the weights are about to change
         tensors = {name: value for name, value in inputs.items() if name != REFERENCES}
         return super().compute_loss(model, tensors, *args, **kw)
 

@@ -1,12 +1,10 @@
 """McAuley's Amazon product metadata, in its 2014, 2018 and 2023 formats."""
 
 import ast
-import gzip
 import html
 import json
 import os
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,11 +12,11 @@ from typing import Any
 from datasets import Dataset, DatasetDict
 from datasets.exceptions import DatasetGenerationError
 
+from mm_attr.data.files import read_lines
 from mm_attr.data.layout import AMAZON_CLOTHING, Layout
 from mm_attr.data.products import product_features
 from mm_attr.data.splits import paper_split
-from mm_attr.errors import InputError, first_line
-from mm_attr.schema import PATH_SEPARATOR
+from mm_attr.errors import InputError
 
 PATH = "category"
 LAYOUT = Layout(path=PATH, title="title")
@@ -35,7 +33,7 @@ def read_amazon(
     An empty `category` keeps every product, even one with no path.
     """
     seen = set()
-    for number, line in enumerate(_lines(Path(path)), start=1):
+    for number, line in enumerate(read_lines(Path(path)), start=1):
         if not line.strip():
             continue
         try:
@@ -88,17 +86,6 @@ def _row_per_path(batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
     return repeated | {"labels": [{PATH: [path]} for _, path in pairs]}
 
 
-def _lines(path: Path) -> Iterator[str]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield from file
-    except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. A gzipped file must end in .gz.") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {first_line(error)}.") from error
-
-
 def _parse(line: str) -> Any:
     # The 2014 files hold Python literals.
     return ast.literal_eval(line.strip()) if line.lstrip().startswith("{'") else json.loads(line)
@@ -109,11 +96,7 @@ def _product(record: dict[str, Any], category: str) -> dict[str, Any]:
     chains = categories if categories and isinstance(categories[0], list) else [categories]
     # ">" separates levels, so it cannot stay inside one.
     chains = [[_clean(name).replace(">", "\u203a") for name in chain] for chain in chains]
-    paths = (
-        PATH_SEPARATOR.join(filter(None, chain))
-        for chain in chains
-        if any(chain) and category in ("", chain[0])
-    )
+    paths = [tuple(filter(None, c)) for c in chains if any(c) and category in ("", c[0])]
     title = record.get("title") or ""
     photos = [
         record.get("imUrl"),
@@ -125,7 +108,7 @@ def _product(record: dict[str, Any], category: str) -> dict[str, Any]:
         "id": str(record.get("parent_asin") or record["asin"]),
         "text": "" if PAGE_SCRAP.search(title) else _clean(title),
         "image": next(filter(None, photos), None),
-        "labels": {PATH: list(dict.fromkeys(paths))},
+        "labels": {PATH: list(map(list, dict.fromkeys(paths)))},
     }
 
 

@@ -1,0 +1,26 @@
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from mm_attr.cli import options
+from mm_attr.data.layout import Layout
+
+
+@options.shared_options(options.TARGETS + options.COLUMNS + options.CORPUS, options.RECIPE)
+def audit(
+    layout: Layout,
+    recipe: dict[str, Any],
+    catalogue: options.Catalogue,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the ranking, as CSV.")],
+    inputs: options.Inputs = "both",
+) -> None:
+    """Rank a catalogue's existing labels by how likely they are to be wrong."""
+    from mm_attr.jobs.audit import audit
+    from mm_attr.training.recipe import Recipe
+
+    with redirect_stdout(sys.stderr):  # Trainer prints its log
+        suspects = audit(catalogue, out, layout, Recipe(inputs=inputs, **recipe))
+    print(f"{len(suspects):,} labels differ from the prediction. {out} lists the worst first.")

@@ -1,0 +1,44 @@
+"""One class for each file format that a catalogue can have."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from datasets import Dataset
+
+from mm_attr.data.files import is_gzipped, without_gz
+from mm_attr.data.tables.arrow import DatasetTable, ParquetTable
+from mm_attr.data.tables.base import Table
+from mm_attr.data.tables.delimited import DelimitedTable
+from mm_attr.data.tables.excel import ExcelTable
+from mm_attr.data.tables.json_lines import JsonLinesTable
+from mm_attr.errors import InputError
+
+TEXT_FORMATS = (DelimitedTable, JsonLinesTable)
+BINARY_FORMATS = (ParquetTable, ExcelTable)
+UNREADABLE_SUFFIXES = (".zip", ".xls", ".xlsm", ".ods", ".numbers")
+
+
+def table_format(path: Path) -> type[Table]:
+    """Choose by the file's suffix. One that says nothing is taken for CSV."""
+    suffix = without_gz(path).suffix.lower()
+    formats = TEXT_FORMATS + BINARY_FORMATS
+    found = next((each for each in formats if suffix in each.suffixes), DelimitedTable)
+    if (
+        suffix in UNREADABLE_SUFFIXES
+        or path.is_dir()
+        or (is_gzipped(path) and found in BINARY_FORMATS)
+    ):
+        raise InputError(
+            f"{path} is not CSV, TSV, JSON Lines, Parquet or xlsx. "
+            "Save the table as one of those, or name its --corpus."
+        )
+    return found
+
+
+def open_table(
+    source: str | os.PathLike[str] | Dataset, expected: Collection[str], encoding: str = "utf-8"
+) -> Table:
+    if isinstance(source, Dataset):
+        return DatasetTable(source)
+    return table_format(Path(source))(Path(source), expected, encoding)
