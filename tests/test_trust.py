@@ -78,7 +78,15 @@ def test_only_sure_cells_are_written_and_every_blank_is_reviewed(filled):
     assert len(review) == summary.filled_cells + summary.review_cells == 12
     assert sum(line["filled"] == "true" for line in review.values()) == summary.filled_cells
     doubtful = review["no colour", "colour"]
-    assert list(doubtful) == ["id", "attribute", "value", "confidence", "filled", "alternatives", "problem"]
+    assert list(doubtful) == [
+        "id",
+        "attribute",
+        "value",
+        "confidence",
+        "filled",
+        "alternatives",
+        "problem",
+    ]
     assert float(doubtful["confidence"]) < 0.6
     assert {doubtful["value"], *json.loads(doubtful["alternatives"])} <= set(COLOURS)
 
