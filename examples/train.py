@@ -12,7 +12,7 @@ from pathlib import Path
 from mm_attr.cli import main
 from mm_attr.data.synthetic import LAYOUT
 from mm_attr.jobs.demo import draw_demo_catalogue
-from mm_attr.training.processes import start_processes
+from mm_attr.processes import start_processes
 
 
 def demo_arguments() -> list[str]:

@@ -8,7 +8,7 @@ import pytest
 from support import TINY, read_products
 
 import mm_attr
-from mm_attr.training.recipe import PRESETS
+from mm_attr.training.presets import PRESETS
 
 
 def test_importing_and_help_leave_the_heavy_libraries_alone():

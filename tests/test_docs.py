@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 from support import TINY, read_rows, write_rows
 
-from mm_attr.training.recipe import PRESETS
+from mm_attr.training.presets import PRESETS
 
 ROOT = Path(__file__).parents[1]
 

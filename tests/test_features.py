@@ -16,7 +16,7 @@ def test_features_are_computed_once_and_never_stale(model_folder, tmp_path):
     products = Dataset.from_dict({"image": [str(photo), None, str(tmp_path / "gone.jpg")]})
 
     def extractions():
-        extractor, problems = FeatureExtractor(backbone, processor), Problems()
+        extractor, problems = FeatureExtractor(backbone, processor.image_size), Problems()
         key, *absent = extractor.add_keys(products, problems)[KEY_COLUMN]
         assert (absent, problems.counts.total()) == ([None, None], 1)
         direct = backbone(processor(images=[photo])["pixel_values"])

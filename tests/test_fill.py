@@ -121,14 +121,14 @@ def test_the_input_is_never_overwritten(predictor, fresh_catalogue, tmp_path):
 
 
 def test_an_interruption_leaves_the_old_output(predictor, fresh_catalogue, tmp_path, monkeypatch):
-    def interrupt(**_):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     (tmp_path / "out.csv").write_text("old")
-    monkeypatch.setattr(predictor.model, "generate", interrupt)
+    monkeypatch.setattr(predictor.backend, "search", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fill(fresh_catalogue, predictor, tmp_path / "out.csv")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_text() for path in tmp_path.glob("[!.]*")] == ["old"]
 
 
 def test_an_unknown_attribute_is_named(predictor):

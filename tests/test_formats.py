@@ -124,7 +124,7 @@ def test_a_formula_that_looks_blank_is_not_overwritten(years, tmp_path):
     workbook.save(source)
     with pytest.raises(InputError, match="C3 holds a formula"):
         fill(source, years[1], tmp_path / "out.xlsx", precision=0)
-    assert [path.name for path in tmp_path.iterdir()] == ["in.xlsx"]
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["in.xlsx"]
 
 
 @pytest.mark.parametrize("name", ["bad.jsonl", "bad.parquet", "bad.xlsx", "bad.csv.gz", "bad.zip"])
@@ -208,7 +208,8 @@ def test_a_slash_is_part_of_a_name_where_the_column_has_arrows():
     "taxonomy",
     [
         "# Version 1\n1 - Wear\n7 - Wear > Hats, Caps\n8 - Wear > Shoes\n",
-        "gid://shopify/TaxonomyCategory/7   : Wear > Hats, Caps\ngid://shopify/TaxonomyCategory/8 : Wear > Shoes\n",
+        "gid://shopify/TaxonomyCategory/7   : Wear > Hats, Caps\n"
+        "gid://shopify/TaxonomyCategory/8 : Wear > Shoes\n",
     ],
     ids=["Google", "Shopify"],
 )

@@ -8,7 +8,7 @@ from support import PATHS, SCHEMA, TINY, random_inputs
 
 from mm_attr import AttributeConfig, InputError, MultimodalSequentialForAttributes
 from mm_attr.schema import BOS, UNKNOWN, Attribute, Nesting, Schema
-from mm_attr.training.recipe import PRESETS
+from mm_attr.training.presets import PRESETS
 
 LEGAL = [
     chain

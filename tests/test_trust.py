@@ -12,8 +12,9 @@ from test_generation import LEGAL, build, exact_log_probability
 
 from mm_attr import AttributePredictor, InputError, Layout, audit, fill
 from mm_attr.data.synthetic import COLOURS
+from mm_attr.inference.backend import Backend
 from mm_attr.inference.calibration import Calibration, Curve, sure_choices
-from mm_attr.inference.marginals import Estimate, decode_with_estimates
+from mm_attr.inference.marginals import Estimate, read_beams
 from mm_attr.inference.prediction import UNFAMILIAR, Prediction
 from mm_attr.metrics.trust import calibration_error
 
@@ -50,9 +51,8 @@ def test_a_path_backs_off_to_the_deepest_sure_ancestor():
 def test_a_confidence_counts_the_doubt_about_earlier_attributes():
     model, inputs = build(), random_inputs(1)
     model.generation_config.num_beams = len(LEGAL)
-    (values,), (estimates,) = decode_with_estimates(
-        model, inputs, torch.tensor([SCHEMA.encode({})]), 3
-    )
+    known = torch.tensor([SCHEMA.encode({})])
+    (values,), (estimates,) = read_beams(Backend(model).search(inputs, known), SCHEMA, known, 3)
     for name, value in values.items():
         chains = [chain for chain in LEGAL if chain[name] == value]
         exact = sum(math.exp(exact_log_probability(model, inputs, chain)) for chain in chains)

@@ -28,12 +28,15 @@ __all__ = [  # noqa: F405
     "SelfAttentiveMultiTaskForAttributes",
     "audit",
     "evaluate",
+    "evaluate_search",
     "fill",
+    "index_catalogue",
     "load_amazon",
     "load_catalogue",
     "load_kaggle",
     "load_rakuten",
     "train",
+    "train_search",
 ]
 
 

@@ -11,6 +11,9 @@ from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.jobs.audit import audit
 from mm_attr.jobs.evaluate import evaluate
 from mm_attr.jobs.fill import fill
+from mm_attr.jobs.search.evaluate import evaluate_search
+from mm_attr.jobs.search.index import index_catalogue
+from mm_attr.jobs.search.train import train_search
 from mm_attr.jobs.train import train
 from mm_attr.metrics.evaluate_metric import ChainMetric
 from mm_attr.models.baselines import (

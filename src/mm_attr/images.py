@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from mm_attr.errors import InputError
 
@@ -64,7 +65,12 @@ def _open_zip(archive: str, modified: int, process: int) -> zipfile.ZipFile:
     return zipfile.ZipFile(archive)
 
 
-def open_photo(photo: Photo, at_least: int | None = None, name: Photo | None = None) -> Image.Image:
+def open_photo(
+    photo: Photo,
+    at_least: int | None = None,
+    name: Photo | None = None,
+    max_pixels: int = MAX_PIXELS,
+) -> Image.Image:
     """Return the photo upright, in RGB, with transparency on white.
 
     With `at_least`, a large JPEG is decoded at a reduced scale that keeps both sides that long.
@@ -77,8 +83,8 @@ def open_photo(photo: Photo, at_least: int | None = None, name: Photo | None = N
         if isinstance(content, Image.Image):
             return _upright_rgb(content)
         image = Image.open(io.BytesIO(content))
-        if image.width * image.height > MAX_PIXELS:
-            raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
+        if image.width * image.height > max_pixels:
+            raise ValueError(f"it has more than {max_pixels:,} pixels")
         if at_least:
             image.draft("RGB", (at_least, at_least))
         return _upright_rgb(image)
@@ -101,16 +107,20 @@ def try_photos(
         except PhotoError as error:
             return error
 
-    if len(photos) == 1 or not threads:
+    if len(photos) <= 1 or not threads:
         return list(map(attempt, photos))
-    with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as pool:
-        return list(pool.map(attempt, photos))
+    # One task for each thread, as a task costs about as much as a small photo.
+    share = -(-len(photos) // min(16, os.cpu_count() or 1))
+    parts = [photos[start : start + share] for start in range(0, len(photos), share)]
+    with ThreadPoolExecutor(len(parts)) as pool:
+        return list(chain.from_iterable(pool.map(lambda part: list(map(attempt, part)), parts)))
 
 
 def _upright_rgb(image: Image.Image) -> Image.Image:
     image.load()
     with suppress(Exception):  # a damaged EXIF block should not cost the pixels
-        image = ImageOps.exif_transpose(image)
+        if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+            image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # `convert` would clip 16 bits
         image = image.convert("I").point(lambda value: value / 257).convert("L")
     if image.has_transparency_data:

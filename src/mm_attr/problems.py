@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,10 @@ class Problems:
         self.counts[kind] += 1
         if self.counts[kind] <= SHOWN_PER_KIND and not self.quiet:
             logger.warning("%s", message)
+
+    def add_all(self, product_id: str | None, problems: Mapping[str, str]) -> None:
+        for kind, message in problems.items():
+            self.add(kind, f"Product {product_id}: {message}")
 
     def without_errors(self, photos: Iterable[Any]) -> list[Any]:
         """Count each error among loaded photos, and put None in its place."""

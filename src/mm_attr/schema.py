@@ -46,6 +46,11 @@ def accepted_values(cell: Cell) -> list[str]:
     return [value if isinstance(value, str) else PATH_SEPARATOR.join(value) for value in values]
 
 
+def first_values(labels: Mapping[str, Cell]) -> dict[str, str]:
+    """Leave out the blanks. Of several values in a cell, the first stands for them."""
+    return {name: values[0] for name, cell in labels.items() if (values := accepted_values(cell))}
+
+
 @dataclass
 class Attribute:
     """A column to predict. A path's values are its nodes, each written from the root."""

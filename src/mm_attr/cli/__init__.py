@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from mm_attr.cli import audit, demo, evaluate, fill, push, train
+from mm_attr.cli import audit, demo, evaluate, fill, push, search, train
 from mm_attr.errors import InputError, first_line
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for _command in (demo.demo, train.train, evaluate.evaluate, fill.fill, audit.audit, push.push):
     app.command()(_command)
+app.add_typer(search.app, name="search")
 
 
 @app.callback()

@@ -16,7 +16,7 @@ def evaluate(
     catalogue: options.Catalogue,
     model: Annotated[str, Option(metavar="FOLDER", help=options.MODEL_HELP)],
     split: Annotated[str | None, Option(metavar="NAME", help=SPLIT_HELP)] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with fractions.")] = False,
+    as_json: options.Json = False,
     inputs: options.Inputs = "both",
     precision: options.Precision = 0.95,
 ) -> None:

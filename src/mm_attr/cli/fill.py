@@ -25,9 +25,14 @@ def fill(
     Without --model, it first learns from the catalogue's own labelled cells.
     """
     from mm_attr.jobs.fill import fill
-    from mm_attr.training.recipe import Recipe
+    from mm_attr.processes import start_processes
 
     settings: dict[str, Any] = {"inputs": inputs, "precision": precision, "report": report}
+    if recipe:
+        from mm_attr.training.recipe import Recipe
+
+        settings["recipe"] = Recipe(**recipe)
     with redirect_stdout(sys.stderr):  # Trainer prints its log
-        summary = fill(catalogue, model, out, layout, Recipe(**recipe), **settings)
-    print(summary)
+        summary = fill(catalogue, model, out, layout, **settings)
+    if start_processes().is_main_process:
+        print(summary)

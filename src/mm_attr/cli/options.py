@@ -17,6 +17,7 @@ Inputs = Annotated[str, Option(metavar="both|text|image", help="What to predict 
 Precision = Annotated[
     float, Option(help="The share of written cells that should be right. 0 writes them all.")
 ]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
 MODEL_HELP = "A model's folder or Hub repository."
 COMMA_SEPARATED = ("attributes", "text", "report_to")
 
@@ -75,6 +76,10 @@ RECIPE = (
 )
 
 
+def only(options: tuple[Parameter, ...], *names: str) -> tuple[Parameter, ...]:
+    return tuple(option for option in options if option.name in names)
+
+
 def shared_options(
     layout: tuple[Parameter, ...], recipe: tuple[Parameter, ...] = ()
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -97,7 +102,8 @@ def shared_options(
 
 
 def _fields(options: tuple[Parameter, ...], values: Mapping[str, Any]) -> dict[str, Any]:
-    fields = {p.name: values[p.name] for p in options if values[p.name] not in (None, [])}
+    """Return the options that the user has set."""
+    fields = {p.name: values[p.name] for p in options if values[p.name] not in (p.default, [])}
     for name in fields.keys() & COMMA_SEPARATED:
         fields[name] = _names(",".join(fields[name]))
     if "nest" in fields:

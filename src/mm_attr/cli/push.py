@@ -9,7 +9,6 @@ def push(
     public: Annotated[bool, Option("--public", help="Let anyone download it.")] = False,
 ) -> None:
     """Upload a model and its card to the Hugging Face Hub, privately by default."""
-    from mm_attr.inference.predictor import AttributePredictor
+    from mm_attr.jobs.push import push
 
-    predictor = AttributePredictor.from_pretrained(model, device="cpu")
-    print(predictor.push_to_hub(repo, private=not public).commit_url)
+    print(push(model, repo, private=not public))

@@ -20,7 +20,7 @@ def train(
 ) -> None:
     """Learn from a catalogue's labelled cells. Run it again to resume."""
     from mm_attr.jobs.train import train
-    from mm_attr.training.processes import start_processes
+    from mm_attr.processes import start_processes
     from mm_attr.training.recipe import Recipe
 
     with redirect_stdout(sys.stderr):  # Trainer prints its log

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -41,11 +41,16 @@ class Catalogue:
     """
 
     def __init__(
-        self, source: TableSource, layout: Layout, remembered: Layout | None = None
+        self,
+        source: TableSource,
+        layout: Layout,
+        remembered: Layout | None = None,
+        *,
+        needs_targets: bool = True,
     ) -> None:
         self.layout, self.remembered = layout, remembered or Layout()
         self.targets = remembered or layout
-        if not self.targets.targets:
+        if needs_targets and not self.targets.targets:
             raise InputError("Name the columns to learn with --attributes A,B,C or --path COLUMN.")
         if layout.taxonomy and not self.targets.path:
             raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
@@ -162,7 +167,7 @@ class Catalogue:
         return {
             "id": self.product_id(row, number),
             "text": TEXT_SEPARATOR.join(filter(None, texts)),
-            "image": self._photo(row),
+            "image": self.photo(row),
             "labels": self.labels.read(row),
         }
 
@@ -171,7 +176,7 @@ class Catalogue:
             message = f"Product {self.product_id(row, number)}: {path!r} is not in the taxonomy."
             problems.add(NOT_IN_TAXONOMY, message)
 
-    def _photo(self, row: Sequence[str]) -> str | None:
+    def photo(self, row: Sequence[str]) -> str | None:
         parts = [
             first_photo(row[part].strip()) if isinstance(part, int) else part or None
             for part in self.image_pattern
@@ -180,6 +185,19 @@ class Catalogue:
             return None
         location = "".join(filter(None, parts))
         return location if is_url(location) else os.path.join(self.image_root, location)
+
+    def write(self, out: Path, changes: Iterable[Mapping[str, str]]) -> None:
+        """Write a copy, given each row's new attribute cells. Absent attributes are appended."""
+        added = [name for name, index in self.labels.columns.items() if index is None]
+        found = self.labels.columns | {n: len(self.table.header) + i for i, n in enumerate(added)}
+        columns = {name: index or 0 for name, index in found.items()}
+        try:
+            self.table.write(out, added, ({columns[n]: t for n, t in c.items()} for c in changes))
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"A filled value cannot be written in {self.layout.encoding}. "
+                "Save the file as UTF-8."
+            ) from error
 
     def to_dataset(self) -> Dataset:
         """Return every product, with a `group` that is shared by rows of one product."""

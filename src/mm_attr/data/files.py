@@ -1,6 +1,7 @@
 """Reading text files, and writing any file whole or not at all."""
 
 import csv
+import errno
 import gzip
 import os
 import zlib
@@ -61,27 +62,40 @@ def check_outputs(outputs: Sequence[Path], source: object) -> None:
 
 
 @contextmanager
-def written_whole(out: Path) -> Iterator[Path]:
-    """Yield a temporary name with the same suffix, which becomes `out` if all goes well."""
-    partial = out.with_name(f".partial-{os.getpid()}-{out.name}")
+def written_whole(out: Path, folder: Path | None = None) -> Iterator[Path]:
+    """Yield a temporary name with the same suffix, which becomes `out` if all goes well.
+
+    The name is beside `out`, or in `folder`, which must be on the same disk.
+    """
+    partial = (folder or out.parent) / f".partial-{os.getpid()}-{out.name}"
     try:
+        partial.parent.mkdir(parents=True, exist_ok=True)
         yield partial
         with open(partial, "rb+") as file:
             os.fsync(file.fileno())
         partial.replace(out)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(
+            f"The disk is full, so {out} was not written. Free some space and run again."
+        ) from error
     finally:
         partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def spreadsheet_safe_csv(out: Path, header: Sequence[str]) -> Iterator[Callable[..., None]]:
-    """Yield a function that writes a row. Text that would be a formula gets an apostrophe."""
+    """Yield a function that writes rows. Text that would be a formula gets an apostrophe."""
 
-    def write(cells: Iterable[object]) -> None:
-        texts = ("" if cell is None else str(cell) for cell in cells)
-        writer.writerow("'" + t if t.lstrip().startswith(FORMULA_STARTS) else t for t in texts)
+    def write(*rows: Iterable[str]) -> None:
+        writer.writerows(["'" + t if looks_like_formula(t) else t for t in row] for row in rows)
 
-    with written_whole(out) as partial, open_text(partial, "w", "utf-8") as file:
+    with open_text(out, "w", "utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(header)
         yield write
+
+
+def looks_like_formula(text: str) -> bool:
+    return text.lstrip().startswith(FORMULA_STARTS)

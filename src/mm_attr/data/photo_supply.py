@@ -1,5 +1,6 @@
 """Making sure, before a long run, that a catalogue's photos can be had."""
 
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,22 @@ from mm_attr.problems import Problems
 SAMPLE_SIZE = 100
 MIN_FAILURES, MIN_FAILED_SHARE = 3, 0.9
 SAMPLE_SIDE = 224
+
+
+class PhotoSample:
+    """An even sample of the photos in a stream of any length."""
+
+    def __init__(self) -> None:
+        self.photos: list[Photo] = []
+        self._offered, self._generator = 0, random.Random(0)
+
+    def offer(self, photo: Any) -> None:
+        if photo:
+            self._offered += 1
+            is_full = len(self.photos) == SAMPLE_SIZE
+            slot = self._generator.randrange(self._offered) if is_full else len(self.photos)
+            if slot < SAMPLE_SIZE:
+                self.photos[slot : slot + 1] = [photo]
 
 
 def check_photos(photos: Sequence[Photo]) -> list[Image.Image]:

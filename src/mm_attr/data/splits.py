@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from datasets import Dataset, DatasetDict
@@ -24,11 +25,15 @@ def _rank(key: object, seed: int) -> bytes:
     return hashlib.sha256(f"{seed}:{key}".encode()).digest()
 
 
+def shuffled(keys: Iterable[object], seed: int = 0) -> np.ndarray:
+    """Return the positions of `keys` in an order that looks random, and never changes."""
+    return np.argsort(np.array([_rank(key, seed) for key in keys]), kind="stable")
+
+
 def paper_split(products: Dataset, seed: int = 0) -> DatasetDict:
     """Hold out 5,000 rows each for validation and test, or an eighth each of a small corpus."""
     _check_size(len(products))
-    ranks = [_rank(id_, seed) for batch in column_batches(products, "id") for id_ in batch]
-    order = np.argsort(np.array(ranks), kind="stable")
+    order = shuffled(chain.from_iterable(column_batches(products, "id")), seed)
     size = min(MAX_HELD_OUT_ROWS, len(products) // 8)
     parts = {"train": order[2 * size :], "validation": order[:size], "test": order[size : 2 * size]}
     return DatasetDict({name: products.select(np.sort(rows)) for name, rows in parts.items()})
@@ -56,12 +61,17 @@ def group_rows(identities: Sequence[Sequence[str | None]], skip_boilerplate: boo
 
 
 def validation_split(products: Dataset, seed: int = 0) -> DatasetDict:
-    """Hold out a tenth of the labelled rows, at most 5,000, keeping each `group` together."""
+    """Hold out a tenth of the labelled rows, at most 5,000."""
     products = labelled_rows(products)
     _check_size(len(products))
+    return hold_out(products, MAX_HELD_OUT_ROWS, seed)
+
+
+def hold_out(products: Dataset, most: int, seed: int = 0) -> DatasetDict:
+    """Split off a tenth of the rows, up to `most`, keeping each `group` together."""
     groups = _groups(products)
     sizes = Counter(groups.tolist())
-    wanted = min(MAX_HELD_OUT_ROWS, sizes.total() // 10)
+    wanted = min(most, sizes.total() // 10)
     chosen, rows = [], 0
     for group in sorted(sizes, key=lambda group: _rank(group, seed)):
         if rows < wanted and rows + sizes[group] <= 4 * wanted:

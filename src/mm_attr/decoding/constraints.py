@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from transformers import LogitsProcessor
 
 from mm_attr.schema import EOS, NO_VALUE, UNKNOWN, Schema
@@ -51,23 +52,43 @@ class ChainConstraints:
         label_ids = torch.arange(len(self.position_of), device=device)
         domain = ((required == UNKNOWN) & self.writable.to(device)) | (required == label_ids)
         for target, target_ids, source_ids in self._passes:
-            support = torch.zeros(domain.shape, device=device)
-            support.index_add_(1, target_ids.to(device), domain[:, source_ids.to(device)].float())
-            domain[:, self.spans[target]] &= support[:, self.spans[target]] > 0
+            span = self.spans[target]
+            support = torch.zeros(len(domain), span.stop - span.start, device=device)
+            sources = domain[:, source_ids.to(device)].float()
+            domain[:, span] &= (
+                support.index_add_(1, target_ids.to(device) - span.start, sources) > 0
+            )
         return domain
 
     def contradicted(self, known: Tensor) -> Tensor:
         """Mark, in `[batch, positions]`, each hierarchy whose known values exclude each other."""
+        if (known == UNKNOWN).all():
+            return torch.zeros_like(known, dtype=torch.bool)
         domain = self.domain(known)
         return torch.stack([~domain[:, span].any(dim=1) for span in self.spans], dim=1)
 
+    def log_probabilities(
+        self, logits: Tensor, step: int, chains: Tensor, known: Tensor | None
+    ) -> Tensor:
+        """Normalise one position's logits over the labels that may follow each of `chains`.
+
+        Known values then remove labels without renormalising. A beam's score is thus the joint
+        probability of the whole chain, and a value known late in it informs the ones before.
+        `known` has a row for each product, and `chains` is `UNKNOWN` from `step` on.
+        """
+        span = self.spans[step]
+        legal = self.writable[span].to(logits.device)
+        if step in self.linked:
+            legal = legal & self.domain(chains)[:, span]
+        scores = logits.masked_fill(~legal, torch.finfo(logits.dtype).min).log_softmax(dim=-1)
+        if known is not None:
+            known = known.repeat_interleave(len(chains) // len(known), dim=0)
+            legal = legal & self.domain(chains.where(chains != UNKNOWN, known))[:, span]
+        return scores.masked_fill(~legal, -torch.inf)
+
 
 class ChainLogitsProcessor(LogitsProcessor):
-    """Turns logits into log-probabilities over the legal labels.
-
-    Known values then remove labels without renormalising. A beam's score is thus the joint
-    probability of the whole chain, and a value known late in it informs the ones before.
-    """
+    """Applies the constraints inside transformers' `generate`."""
 
     def __init__(self, constraints: ChainConstraints, known: Tensor | None = None) -> None:
         self.constraints = constraints
@@ -75,15 +96,11 @@ class ChainLogitsProcessor(LogitsProcessor):
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         constraints, step = self.constraints, input_ids.shape[1] - 1
-        legal = (constraints.position_of == step) & constraints.writable
-        legal = legal.to(scores.device).expand_as(scores)
-        fixed = input_ids.new_full((len(input_ids), constraints.length), UNKNOWN)
-        fixed[:, :step] = input_ids[:, 1:]
-        if step in constraints.linked:
-            legal = legal & constraints.domain(fixed)
-        scores = scores.masked_fill(~legal, torch.finfo(scores.dtype).min).log_softmax(dim=-1)
-        if self.known is not None:
-            known = self.known.repeat_interleave(len(input_ids) // len(self.known), dim=0)
-            fixed[:, step:] = known[:, step:]
-            legal = legal & constraints.domain(fixed)
-        return scores.masked_fill(~legal, -torch.inf)
+        result = torch.full_like(scores, -torch.inf)
+        if step >= constraints.length:
+            result[:, EOS] = 0
+            return result
+        chains = functional.pad(input_ids[:, 1:], (0, constraints.length - step), value=UNKNOWN)
+        span = constraints.spans[step]
+        result[:, span] = constraints.log_probabilities(scores[:, span], step, chains, self.known)
+        return result

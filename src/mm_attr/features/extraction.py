@@ -1,10 +1,10 @@
 """Running the frozen backbone once over each photo of a dataset."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, Protocol
 
 import torch
-from accelerate import PartialState
 from accelerate.utils import gather_object
 from datasets import Dataset, Value
 from tqdm.auto import tqdm
@@ -12,25 +12,34 @@ from tqdm.auto import tqdm
 from mm_attr.data.products import column_batches
 from mm_attr.features.cache import FeatureCache, photo_key
 from mm_attr.images import Photo, PhotoError, photo_bytes, try_photos
-from mm_attr.models.backbone import Backbone
 from mm_attr.problems import Problems
-from mm_attr.processing.processor import AttributeProcessor
+from mm_attr.processes import start_processes
+from mm_attr.processing.photos import load_photo, run_in_batches
 
 KEY_COLUMN = "photo_key"
-PIXELS_PER_BATCH = 64 * 80 * 64  # larger batches fall out of the CPU's cache
 PHOTOS_PER_TRANSACTION = 512
+
+
+class FrozenNetwork(Protocol):
+    def fingerprint(self) -> str:
+        """A digest of everything that a photo's features depend on."""
+
+    def for_inference(self) -> Any:
+        """Return the module that maps pixels to features."""
 
 
 class FeatureExtractor:
     """Fills a `FeatureCache`, sharing the work among the processes of an accelerate launch."""
 
-    def __init__(
-        self, backbone: Backbone, processor: AttributeProcessor, cache: FeatureCache | None = None
-    ) -> None:
-        self.state = PartialState()
-        self.backbone, self.processor = backbone.to(self.state.device), processor
-        self.cache = cache or FeatureCache(backbone.fingerprint(), processor.image_size)
-        self.extracted = 0
+    def __init__(self, backbone: FrozenNetwork, image_size: Sequence[int]) -> None:
+        self.state = start_processes()
+        self.network = backbone.for_inference().to(self.state.device)
+        self.image_size = image_size
+        self.backbone, self.extracted = backbone, 0
+
+    @cached_property
+    def cache(self) -> FeatureCache:
+        return FeatureCache(self.backbone.fingerprint(), self.image_size)
 
     def add_keys(self, products: Dataset, problems: Problems) -> Dataset:
         """Return `products` with each photo's key in the cache, or None where it is unusable."""
@@ -51,17 +60,21 @@ class FeatureExtractor:
         quiet = not self.state.is_local_main_process
         with tqdm(total=len(products), desc="Photo features", disable=quiet) as progress:
             for photos in column_batches(products, "image", PHOTOS_PER_TRANSACTION):
-                results += self._extract(photos)
+                results += self.keys_for(photos)
                 progress.update(len(photos))
         return results
 
-    def _extract(self, photos: Sequence[Any]) -> list[str | PhotoError | None]:
+    def keys_for(self, photos: Sequence[Any]) -> list[str | PhotoError | None]:
+        """Put the photos' features in the cache, and return each one's key or its error."""
         keys = try_photos(lambda photo: photo_key(photo_bytes(photo)), photos)
         absent = self.cache.missing([key for key in keys if isinstance(key, str)])
         wanted = {key: photo for key, photo in zip(keys, photos, strict=True) if key in absent}
         loaded = try_photos(self._load, list(wanted.values()))
         usable = dict(result for result in loaded if isinstance(result, tuple))
-        self.cache.write(dict(zip(usable, self.features(list(usable.values())), strict=True)))
+        if usable:
+            with torch.no_grad():
+                vectors = run_in_batches(self.network, list(usable.values()), self.state.device)
+            self.cache.write(dict(zip(usable, vectors, strict=True)))
         self.extracted += len(usable)
         outcomes: dict[Any, str | PhotoError | None] = {
             key: result[0] if isinstance(result, tuple) else result
@@ -72,15 +85,4 @@ class FeatureExtractor:
     def _load(self, photo: Photo) -> tuple[str, Any]:
         # The key comes from the very bytes that are decoded, in case the file has just changed.
         content = photo_bytes(photo)
-        return photo_key(content), self.processor.load_photo(content, name=photo)
-
-    @torch.no_grad()
-    def features(self, loaded: Sequence[Any]) -> list[torch.Tensor]:
-        """Run the backbone on results of `AttributeProcessor.load_photo`."""
-        height, width = self.processor.image_size
-        size = max(16, PIXELS_PER_BATCH // (height * width))
-        vectors: list[torch.Tensor] = []
-        for start in range(0, len(loaded), size):
-            pixels = self.processor.encode_photos(loaded[start : start + size])["pixel_values"]
-            vectors.extend(self.backbone(pixels.to(self.state.device)))
-        return vectors
+        return photo_key(content), load_photo(content, self.image_size, name=photo)

@@ -4,6 +4,7 @@ from typing import Any
 
 from huggingface_hub import ModelCardData
 
+from mm_attr.metrics.retrieval import describe_retrieval
 from mm_attr.metrics.tables import describe_scores, markdown_table
 
 INPUT_NAMES = {"both": "text and photo", "text": "text", "image": "photo"}
@@ -14,6 +15,20 @@ from mm_attr import AttributePredictor
 predictor = AttributePredictor.from_pretrained({name!r})
 predictor.predict(title="Slim fit navy shirt", image="shirt.jpg")
 ```"""
+
+
+def search_card(config: dict[str, Any], name: str) -> str:
+    metadata = ModelCardData(tags=["mm_attr", "cross-modal-search"])
+    sections = [
+        f"---\n{metadata.to_yaml()}\n---",
+        "# Product search model",
+        f"An `mm_attr` model for searching between photos and words ({config['method']}).",
+        f"```sh\nmm-attr search index products.csv --model {name} --out index\n```",
+        "## Validation scores",
+        describe_retrieval(config["scores"]) if config["scores"] else "None were measured.",
+        "Its vocabularies contain words and word pairs from its training catalogue's text.",
+    ]
+    return "\n\n".join(sections) + "\n"
 
 
 def model_card(model: Any, name: str = "my-model") -> str:

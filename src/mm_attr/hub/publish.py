@@ -1,7 +1,7 @@
 """Writing a whole model folder, on disk or on the Hub."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,8 @@ def write_model_folder(model: Any, processor: Any, folder: Path, name: str = "my
     (folder / "README.md").write_text(model_card(model, name), encoding="utf-8")
 
 
-def publish(
-    model: Any,
-    processor: Any,
+def publish_folder(
+    write: Callable[[Path, str], None],
     repo_id: str,
     *,
     private: bool | None = True,
@@ -28,7 +27,10 @@ def publish(
     commit_message: str | None = None,
     **commit_options: Any,
 ) -> CommitInfo:
-    """Upload in one commit. Saving afresh leaves behind whatever else the model's folder holds."""
+    """Upload in one commit what `write` puts in a folder, given the repository's name.
+
+    Saving afresh leaves behind whatever else the model's own folder holds.
+    """
     private = private is not False
     api = HfApi(token=token)
     with _hub_errors(repo_id):
@@ -41,7 +43,7 @@ def publish(
             "To publish there, pass --public (private=False in Python)."
         )
     with tempfile.TemporaryDirectory() as folder:
-        write_model_folder(model, processor, Path(folder), repo_id)
+        write(Path(folder), repo_id)
         with _hub_errors(repo_id):
             return api.upload_folder(
                 repo_id=repo_id,

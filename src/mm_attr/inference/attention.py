@@ -3,12 +3,15 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from PIL import Image
 
 from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.schema import EOS
+
+UNREAD_CHARACTERS = 200
 
 
 @dataclass
@@ -41,9 +44,11 @@ def attention_for(
             continue
         weights = weights / weights.max()
         if source == "text":
-            pieces = processor.tokenizer.sp_model.encode(text, out_type=str)
-            words = (piece.replace("\u2581", " ") for piece in pieces)
-            found.pieces = list(zip(words, weights.tolist(), strict=False))
+            spans = processor.tokenizer.piece_ends(text)[: len(weights)]
+            pieces = [text[start:end] for start, end in pairwise([0, *spans])]
+            found.pieces = list(zip(pieces, weights.tolist(), strict=False))
+            if rest := text[max(spans, default=0) :]:
+                found.pieces.append((rest[:UNREAD_CHARACTERS], 0))
         else:
             rows = (
                 model.config.grid_shape[0] if model.config.summaries else math.isqrt(len(weights))

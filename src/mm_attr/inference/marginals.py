@@ -1,12 +1,11 @@
 """How likely each value is, allowing for doubt about the attributes before it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from mm_attr.models.base import AttributeModel
+from mm_attr.decoding.beams import Beams
 from mm_attr.schema import UNKNOWN, Schema, path_nodes
 
 Scored = list[tuple[str, float]]
@@ -24,24 +23,13 @@ class Estimate:
     alternatives: Scored
 
 
-def decode_with_estimates(
-    model: AttributeModel, inputs: dict[str, Tensor], known: Tensor, alternatives: int
+def read_beams(
+    beams: Beams, schema: Schema, known: Tensor, alternatives: int
 ) -> tuple[list[dict[str, str | None]], list[dict[str, Estimate]]]:
     """Return each product's best chain, and uncalibrated estimates for its attributes."""
-    schema, beams = model.schema, model.generation_config.num_beams or 1
+    chains, weights, steps = beams.chains, beams.weights, beams.steps
     has_known = (known != UNKNOWN).any(dim=1)
-    options: dict[str, Any] = dict(inputs)
-    if beams > 1:
-        options |= {"num_return_sequences": beams, "length_penalty": 0.0}
-    result = model.generate(
-        **options,
-        known=known if has_known.any() else None,
-        output_scores=True,
-        return_dict_in_generate=True,
-    )
-    chains = result.sequences[:, 1:-1].unflatten(0, (-1, beams)).cpu()
-    weights, steps = _beam_distributions(result, schema, beams)
-    estimates: list[dict[str, Estimate]] = [{} for _ in chains]
+    estimates: list[dict[str, Estimate]] = [{} for _ in range(len(chains))]
 
     # Averaging each beam's next-value distribution counts the doubt about its prefix.
     marginals = [(weights[..., None] * step).sum(dim=1) for step in steps]
@@ -72,19 +60,6 @@ def decode_with_estimates(
         for row, *parts in zip(estimates, chains, weights, nodes_sure, strict=True):
             row[schema.path_name] = _path_estimate(schema, *parts)
     return [schema.decode(chain) for chain in chains[:, 0].tolist()], estimates
-
-
-def _beam_distributions(result: Any, schema: Schema, beams: int) -> tuple[Tensor, list[Tensor]]:
-    """Return `[batch, beams]` weights, and each step's `[batch, beams, values]` probabilities."""
-    steps = []
-    for index, position in enumerate(schema.positions):
-        scores = result.scores[index][:, position.span]
-        if beams > 1:
-            scores = scores[result.beam_indices[:, index].long()]
-        steps.append(scores.softmax(dim=-1).nan_to_num().unflatten(0, (-1, beams)).cpu())
-    if beams == 1:
-        return torch.ones(len(result.sequences), 1), steps
-    return result.sequences_scores.view(-1, beams).softmax(dim=-1).cpu(), steps
 
 
 def _value_estimates(

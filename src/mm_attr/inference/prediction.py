@@ -28,6 +28,11 @@ class Prediction:
         """The chance that each predicted value is right."""
         return {name: e.choices[0][1] for name, e in self.estimates.items() if e.choices}
 
+    def options(self, name: str) -> Scored:
+        """The predicted value and then its alternatives. A given value has none."""
+        estimate = self.estimates.get(name)
+        return [*estimate.choices[:1], *estimate.alternatives] if estimate else []
+
     @property
     def alternatives(self) -> dict[str, Scored]:
         return {name: estimate.alternatives for name, estimate in self.estimates.items()}

@@ -4,21 +4,28 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import torch
 from PIL import Image
+from torch import Tensor
 
 from mm_attr.errors import InputError
+from mm_attr.hub.publish import publish_folder, write_model_folder
 from mm_attr.images import Photo, PhotoError, try_photos
 from mm_attr.inference import prediction as kinds
 from mm_attr.inference.calibration import Calibration
-from mm_attr.inference.marginals import decode_with_estimates
+from mm_attr.inference.marginals import read_beams
+from mm_attr.inference.onnx_backend import OnnxBackend, choose_backend
 from mm_attr.inference.prediction import Prediction
 from mm_attr.models.base import AttributeModel
 from mm_attr.models.heads import load_model
+from mm_attr.models.weights import weights_digest
 from mm_attr.problems import UNUSABLE_PHOTO
+from mm_attr.processing.photos import run_in_batches
 from mm_attr.processing.processor import AttributeProcessor
 from mm_attr.schema import UNKNOWN, Schema
 
@@ -34,6 +41,7 @@ class AttributePredictor:
     def __init__(self, model: AttributeModel, processor: AttributeProcessor) -> None:
         self.model, self.processor = model.eval(), processor
         self.schema = model.schema
+        self.backend = choose_backend(model)
         saved = model.config.calibration
         self.calibration = Calibration.from_dict(saved) if saved else None
 
@@ -45,8 +53,22 @@ class AttributePredictor:
         model, processor = load_model(name, **hub_options)
         return cls(model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")), processor)
 
+    def digest(self) -> str:
+        """Return a digest that changes with anything here that a prediction depends on."""
+        model, tokenizer = self.model, self.processor.tokenizer
+        vocabularies = tokenizer.sp_model.serialized_model_proto(), tokenizer.ngrams.weights
+        beams = model.generation_config.num_beams
+        settings = model.config.to_json_string(), beams, self.backend.name, model.device.type
+        return weights_digest(model, *settings, *vocabularies, self.processor.image_size)
+
+    def save_pretrained(self, folder: str | os.PathLike[str], name: str = "my-model") -> None:
+        """Write the model, its processor, a card that calls it `name`, and any ONNX graphs."""
+        write_model_folder(self.model, self.processor, Path(folder), name)
+        if isinstance(self.backend, OnnxBackend):
+            self.backend.copy_to(Path(folder))
+
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:
-        return self.model.push_to_hub(repo_id, self.processor, **options)
+        return publish_folder(self.save_pretrained, repo_id, **options)
 
     def predict(
         self,
@@ -65,42 +87,57 @@ class AttributePredictor:
         alternatives: int = ALTERNATIVES,
     ) -> Iterator[Prediction]:
         """Predict lazily, in order. A product maps any of `title`, `image` and `known`."""
-        remaining = iter(products)
-        while batch := list(islice(remaining, batch_size)):
-            yield from self._predict_batch(batch, alternatives)
+        remaining = map(_checked, products)
+        batch = list(islice(remaining, batch_size))
+        photos = self._load_photos(batch)
+        with ThreadPoolExecutor(1) as pool:  # decodes the next batch while the model runs
+            while batch:
+                following = list(islice(remaining, batch_size))
+                loading = pool.submit(self._load_photos, following) if following else None
+                yield from self._predict_batch(batch, photos, alternatives)
+                batch, photos = following, loading.result() if loading else []
 
+    def _load_photos(self, products: list[Mapping[str, Any]]) -> list[Any]:
+        photos = [p.get("image") if self.model.config.uses_image else None for p in products]
+        return try_photos(self.processor.load_photo, photos)
+
+    def encode(self, texts: list[str], photos: list[Image.Image | None]) -> dict[str, Tensor]:
+        """Return the back end's inputs, for texts and results of `processor.load_photo`."""
+        inputs = dict(self.processor(text=texts)) if self.model.config.uses_text else {}
+        if tower := self.model.encoder.image:
+            present = torch.tensor([photo is not None for photo in photos])
+            found = torch.zeros(0, tower.backbone.min_size)
+            if usable := list(filter(None, photos)):
+                found = run_in_batches(self.backend.photo_features, usable, self.model.device)
+            features = found.new_zeros(len(photos), found.shape[1]).index_put((present,), found)
+            inputs |= {"image_features": features, "image_mask": present}
+        return inputs
+
+    @torch.inference_mode()
     def _predict_batch(
-        self, products: list[Mapping[str, Any]], alternatives: int
+        self, products: list[Mapping[str, Any]], loaded: list[Any], alternatives: int
     ) -> list[Prediction]:
-        products = [_checked(product) for product in products]
-        config = self.model.config
-        texts = [(p.get("title") or "").strip() if config.uses_text else "" for p in products]
-        photos = [p.get("image") if config.uses_image else None for p in products]
-        loaded = try_photos(self.processor.load_photo, photos)
+        uses_text = self.model.config.uses_text
+        texts = [(p.get("title") or "").strip() if uses_text else "" for p in products]
         given = [_given_values(product.get("known") or {}) for product in products]
-
-        inputs = dict(self.processor(text=texts))
-        has_text = inputs["attention_mask"][:, 0].bool().tolist()
-        usable = [photo if isinstance(photo, Image.Image) else None for photo in loaded]
-        if any(usable) or not config.uses_text:
-            inputs |= self.processor.encode_photos(usable)
         known = self.processor.encode_known(given)
         contradicted = self.model.constraints.contradicted(known)
-        chains, estimates = decode_with_estimates(
-            self.model,
-            {name: tensor.to(self.model.device) for name, tensor in inputs.items()},
-            known.masked_fill(contradicted, UNKNOWN),
-            alternatives,
-        )
+        known = known.masked_fill(contradicted, UNKNOWN)
+
+        usable = [photo if isinstance(photo, Image.Image) else None for photo in loaded]
+        inputs = self.encode(texts, usable)
+        has_text = inputs["attention_mask"][:, 0].tolist() if uses_text else [False] * len(texts)
+        beams = self.backend.search(inputs, known)
+        chains, estimates = read_beams(beams, self.schema, known, alternatives)
 
         predictions = []
-        for row, values in enumerate(chains):
+        for row, (values, clashes) in enumerate(zip(chains, contradicted.tolist(), strict=True)):
             problems = self._input_problems(has_text[row], loaded[row])
             evidence = "image" if not has_text[row] else "both" if usable[row] else "text"
             prediction = Prediction(values, problems, estimates[row], evidence)
             prediction.novelty = self.processor.tokenizer.novelty(texts[row])
             # No value could agree with given ones that exclude each other.
-            flags = zip(self.schema.positions, contradicted[row].tolist(), strict=True)
+            flags = zip(self.schema.positions, clashes, strict=True)
             blocked = [position.attribute.name for position, flag in flags if flag]
             for name in [*(values if kinds.NO_INPUT in problems else blocked), *given[row]]:
                 values[name] = given[row].get(name)
@@ -132,7 +169,9 @@ def given_problems(
 
     `blocked` names the attributes of the hierarchies in conflict, if the caller knows them.
     """
-    problems = {}
+    problems: dict[str, str] = {}
+    if not given:
+        return problems
     seen = {name: value for name, value in given.items() if schema.knows(name, value)}
     if blocked is None and not schema.is_consistent(seen):
         blocked = [name for nesting in schema.nestings for name in (nesting.parent, nesting.child)]

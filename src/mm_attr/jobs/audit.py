@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mm_attr.data.files import check_outputs, spreadsheet_safe_csv
+from mm_attr.data.files import check_outputs, spreadsheet_safe_csv, written_whole
 from mm_attr.data.layout import Layout
 from mm_attr.data.sources import Source
 from mm_attr.inference.prediction import Prediction
@@ -52,7 +52,10 @@ def audit(
             for product, prediction in zip(products, predictions, strict=True):
                 suspects += _suspects(product, prediction, schema)
     suspects.sort(key=lambda suspect: -suspect.suspicion)
-    with spreadsheet_safe_csv(Path(out), Suspect._fields) as write:
+    with (
+        written_whole(Path(out)) as partial,
+        spreadsheet_safe_csv(partial, Suspect._fields) as write,
+    ):
         for suspect in suspects:
             write([*suspect[:4], f"{suspect.confidence:.4f}", f"{suspect.suspicion:.6f}"])
     return suspects

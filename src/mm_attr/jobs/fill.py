@@ -1,29 +1,40 @@
-"""Filling a catalogue's blank attribute cells."""
+"""Filling a catalogue's blank attribute cells.
+
+The processes predict chunks of products into a workspace, and one of them then writes the output.
+"""
 
 import os
-import random
+from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import tee
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from accelerate.utils import broadcast_object_list
 from datasets import Dataset
 
+from mm_attr import __version__
 from mm_attr.data.catalogue import Catalogue, TableSource
 from mm_attr.data.files import check_outputs, spreadsheet_safe_csv, written_whole
 from mm_attr.data.layout import Layout
-from mm_attr.data.photo_supply import SAMPLE_SIZE, check_photos
+from mm_attr.data.photo_supply import PhotoSample, check_photos
 from mm_attr.data.tables import ParquetTable, table_format
 from mm_attr.errors import InputError
 from mm_attr.inference.calibration import DEFAULT_PRECISION, sure_choices
+from mm_attr.inference.prediction import Prediction
 from mm_attr.inference.predictor import given_problems
-from mm_attr.jobs.prediction import ModelSource, PredictionRun, check_precision
+from mm_attr.jobs.prediction import CHUNK_ROWS, ModelSource, PredictionRun, check_precision
 from mm_attr.jobs.report import Report
 from mm_attr.jobs.review import REVIEW_COLUMNS, FillSummary, beside, review_line
-from mm_attr.jobs.train import train
-from mm_attr.schema import accepted_values
-from mm_attr.training.recipe import Recipe
+from mm_attr.jobs.workspace import Workspace, digest
+from mm_attr.problems import Problems
+from mm_attr.processes import start_processes
+from mm_attr.schema import first_values
+
+if TYPE_CHECKING:
+    from mm_attr.training.recipe import Recipe
 
 
 def fill(
@@ -31,7 +42,7 @@ def fill(
     model: ModelSource | None,
     out: str | os.PathLike[str],
     layout: Layout | None = None,
-    recipe: Recipe | None = None,
+    recipe: "Recipe | None" = None,
     *,
     inputs: str = "both",
     precision: float = DEFAULT_PRECISION,
@@ -40,44 +51,65 @@ def fill(
     """Write `catalogue` to `out` with the blanks filled that are sure enough for `precision`.
 
     A review file goes beside `out`. With no `model`, one is trained on the catalogue's labelled
-    cells, by `layout` and `recipe`, and kept beside `out` too.
+    cells, by `layout` and `recipe`, and kept beside `out` too. After an interruption, the same
+    call goes on where it stopped.
     """
-    out, layout = Path(out), layout or Layout()
+    out, layout, processes = Path(out), layout or Layout(), start_processes()
     review = beside(out, ".review.csv")
     check_precision(precision)
     check_outputs([out, review, *([Path(report)] if report else [])], catalogue)
     _check_format(catalogue, out)
+    version = _version(catalogue)
+    settings = broadcast_object_list([digest(version, _version(layout.taxonomy), layout, inputs)])
     if model is None:
-        model = beside(out, ".model")
-        train(catalogue, model, layout, replace(recipe or Recipe(), inputs=inputs))
-    elif recipe not in (None, Recipe()) or layout.targets:
+        model = _learn(catalogue, layout, recipe, inputs, Workspace(out, digest(settings, recipe)))
+    elif layout.targets or (recipe and recipe != type(recipe)()):
         raise InputError(
             "A trained model has its attributes and settings. Leave those options out."
         )
 
-    run = PredictionRun.start(model, inputs)
+    run = PredictionRun.start(model, inputs, Problems(quiet=True), str(processes.device))
     if precision and not run.predictor.calibration:
         raise InputError(
             "This model has no calibration, which `mm-attr train` adds at the end of a run. "
             "Pass --precision 0 to write every value."
         )
-    source, version = Catalogue(catalogue, layout, run.layout), _version(catalogue)
-    summary = FillSummary(review, precision, run.problems)
-    filling = _Filling(source, run, summary, Report(run) if report else None)
-    waiting = filling.survey()
-    with spreadsheet_safe_csv(review, REVIEW_COLUMNS) as write, written_whole(out) as partial:
-        try:
-            source.table.write(partial, filling.added, filling.changes(waiting, write))
-        except UnicodeEncodeError as error:
-            raise InputError(
-                f"A filled value cannot be written in {layout.encoding}. Save the file as UTF-8."
-            ) from error
-        if _version(catalogue) != version:
-            raise InputError(f"{catalogue} changed while it was being filled. Run again.")
-    summary.explain_unfilled(run.predictor.calibration)
-    if filling.report and report:
-        filling.report.write(Path(report), summary)
-    return summary
+    workspace = Workspace(out, digest(settings, precision, run.predictor.digest(), __version__))
+    source = Catalogue(catalogue, layout, run.layout)
+    filling = _Filling(source, run, workspace, FillSummary(review, precision, Problems()))
+    chunks = filling.predict()
+    processes.wait_for_everyone()
+    if processes.is_main_process:
+        page = Report(run) if report else None
+        with (
+            written_whole(review, workspace.folder) as partial_review,
+            written_whole(out, workspace.folder) as partial,
+            spreadsheet_safe_csv(partial_review, REVIEW_COLUMNS) as write,
+        ):
+            source.write(partial, filling.changes(chunks, write, page))
+            if _version(catalogue) != version:
+                raise InputError(f"{catalogue} changed while it was being filled. Run again.")
+        filling.summary.explain_unfilled(run.predictor.calibration)
+        if page and report:
+            page.write(Path(report), filling.summary)
+        workspace.remove()
+    return broadcast_object_list([filling.summary])[0]
+
+
+def _learn(
+    catalogue: TableSource, layout: Layout, recipe: "Recipe | None", inputs: str, done: Workspace
+) -> Path:
+    """Train the model beside the output, unless an interrupted fill has just done so."""
+    # Importing Trainer takes seconds, which a fill with a model can do without.
+    from mm_attr.jobs.train import train
+    from mm_attr.training.recipe import Recipe
+
+    model, processes = beside(done.out, ".model"), start_processes()
+    if not done.has(0, digest(_version(model / "config.json"))):
+        train(catalogue, model, layout, replace(recipe or Recipe(), inputs=inputs))
+        if processes.is_main_process:
+            done.save(0, digest(_version(model / "config.json")), [])
+    return model
 
 
 def _check_format(catalogue: TableSource, out: Path) -> None:
@@ -86,83 +118,118 @@ def _check_format(catalogue: TableSource, out: Path) -> None:
         raise InputError(f"The output keeps the input's format. End --out in {wanted.suffixes[0]}.")
 
 
-def _version(catalogue: TableSource) -> int | None:
-    return None if isinstance(catalogue, Dataset) else os.stat(catalogue).st_mtime_ns
+def _version(source: TableSource | None) -> object:
+    """Something that changes when a file or a dataset does. A URL or a missing file has none."""
+    if isinstance(source, Dataset):
+        return source._fingerprint
+    with suppress(OSError, ValueError):
+        status = os.stat(source or "")
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
+
+
+class _Result(NamedTuple):
+    """One product's filled cells, the confidences of its doubtful ones, and its review lines."""
+
+    cells: dict[str, str]
+    doubts: dict[str, float]
+    lines: list[list[str]]
+    problems: dict[str, str]
+    evidence: str
 
 
 @dataclass
 class _Filling:
     source: Catalogue
     run: PredictionRun
+    workspace: Workspace
     summary: FillSummary
-    report: Report | None
 
-    @property
-    def added(self) -> list[str]:
-        return [name for name, index in self.source.labels.columns.items() if index is None]
+    def _rows_with_blanks(self) -> Iterator[tuple[int, list[str]]]:
+        rows, blank_names = self.source.numbered_rows(), self.source.labels.blank_names
+        return ((number, row) for number, row in rows if number and blank_names(row))
 
-    def _products_with_blanks(self) -> Iterator[dict[str, Any]]:
-        for number, row in self.source.numbered_rows():
-            if number and self.source.labels.blank_names(row):
-                product = self.source.product(row, number)
-                yield product | {"known": _known(product["labels"])}
+    def _product(self, number: int, row: list[str]) -> dict[str, Any]:
+        product = self.source.product(row, number)
+        blanks = self.source.labels.blank_names(row)
+        return product | {"known": first_values(product["labels"]), "blanks": blanks}
 
-    def survey(self) -> int:
+    def _survey(self) -> int:
         """Count the products to predict. Reading the file first shows any fault at once."""
-        waiting = named = 0
-        sample: list[str] = []
-        generator = random.Random(0)
-        for product in self._products_with_blanks():
+        waiting, sample = 0, PhotoSample()
+        for _, row in self._rows_with_blanks():
             waiting += 1
-            if product["image"]:
-                named += 1
-                slot = len(sample) if named <= SAMPLE_SIZE else generator.randrange(named)
-                if slot < SAMPLE_SIZE:
-                    sample[slot : slot + 1] = [product["image"]]
-        if self.run.uses_photos:
-            check_photos(sample)
+            sample.offer(self.run.uses_photos and self.source.photo(row))
+        check_photos(sample.photos)
         return waiting
 
-    def changes(self, waiting: int, review: Callable[..., None]) -> Iterator[dict[int, str]]:
-        """Yield each row's filled cells, and write its review lines."""
-        source, summary, predictor = self.source, self.summary, self.run.predictor
-        width = len(source.table.header)
-        columns = source.labels.columns | {n: width + i for i, n in enumerate(self.added)}
-        # A second reader runs one chunk ahead, so rows that need nothing are never held in memory.
-        products, ahead = tee(self._products_with_blanks())
-        results = zip(products, self.run.predict(ahead, waiting), strict=True)
+    def _unsaved_chunks(self) -> Iterator[tuple[int, str, list[dict[str, Any]]]]:
+        """Yield this process's chunks that an earlier run has not finished."""
+        processes, rows = start_processes(), self._rows_with_blanks()
+        for number, chunk in enumerate(iter(lambda: list(islice(rows, CHUNK_ROWS)), [])):
+            if number % processes.num_processes == processes.process_index:
+                products = [self._product(*entry) for entry in chunk]
+                key = digest([(p, self.run.uses_photos and _version(p["image"])) for p in products])
+                if not self.workspace.has(number, key):
+                    yield number, key, products
+
+    def predict(self) -> int:
+        """Save this process's share of the results, and return the number of chunks in all."""
+        waiting = self._survey()
+        saved = CHUNK_ROWS * len(list(self.workspace.folder.glob("[0-9]*")))
+        expected = max(0, waiting - saved) // start_processes().num_processes
+        started: deque[tuple[int, str, list[dict[str, Any]]]] = deque()
+
+        def products() -> Iterator[dict[str, Any]]:
+            for chunk in self._unsaved_chunks():
+                started.append(chunk)
+                yield from chunk[2]
+
+        results: list[_Result] = []
+        for prediction in self.run.predict(products(), expected):
+            number, key, chunk = started[0]
+            results.append(self._result(chunk[len(results)], prediction))
+            if len(results) == len(chunk):
+                self.workspace.save(number, key, results)
+                started.popleft()
+                results = []
+        return -(-waiting // CHUNK_ROWS)
+
+    def _result(self, product: dict[str, Any], prediction: Prediction) -> _Result:
+        sure = sure_choices(prediction, self.run.predictor.calibration, self.summary.precision)
+        result = _Result({}, {}, [], prediction.problems, prediction.evidence)
+        confidences = prediction.confidences
+        for name in product["blanks"]:
+            if text := name in sure and self.source.labels.written(name, sure[name][0]):
+                result.cells[name] = text
+            elif name in confidences:
+                result.doubts[name] = round(confidences[name], 4)
+            written = sure[name] if text else None
+            result.lines.append(review_line(product["id"], name, prediction, written))
+        return result
+
+    def changes(
+        self, chunks: int, review: Callable[..., None], report: Report | None
+    ) -> Iterator[dict[str, str]]:
+        """Yield each row's filled cells, write its review lines, and count everything."""
+        source, summary, results = self.source, self.summary, self.workspace.results(chunks)
         for number, row in source.numbered_rows():
-            cells: dict[Any, str] = {}
-            if number:
-                summary.products += 1
-                source.report_stray_path(row, number, summary.problems)
-            if (
-                number
-                and (blanks := source.labels.blank_names(row))
-                and (result := next(results, None))
-            ):
-                product, prediction = result
-                sure = sure_choices(prediction, predictor.calibration, summary.precision)
-                for name in blanks:
-                    text = source.labels.written(name, sure[name][0]) if name in sure else ""
-                    review(
-                        review_line(product["id"], name, prediction, sure[name] if text else None)
-                    )
-                    summary.blank[name] += 1
-                    if text:
-                        cells[columns[name]] = text
-                        summary.filled[name] += 1
-                    elif self.report:
-                        self.report.consider(product, prediction, name)
-                summary.evidence[prediction.evidence] += 1
-            elif number:
-                known = _known(source.labels.read(row))
-                self.run.note(
-                    source.product_id(row, number), given_problems(predictor.schema, known)
-                )
+            if not number:
+                yield {}
+                continue
+            summary.products += 1
+            source.report_stray_path(row, number, summary.problems)
+            if (blanks := source.labels.blank_names(row)) and (saved := next(results, None)):
+                result = _Result(*saved)
+                review(*result.lines)
+                summary.blank.update(blanks)
+                summary.filled.update(result.cells.keys())
+                summary.evidence[result.evidence] += 1
+                if report and result.doubts:
+                    report.consider(self._product(number, row), result.doubts)
+                cells, problems = result.cells, result.problems
+            else:
+                known = first_values(source.labels.read(row))
+                cells, problems = {}, given_problems(self.run.predictor.schema, known)
+            summary.problems.add_all(source.product_id(row, number), problems)
             yield cells
-
-
-def _known(labels: dict[str, Any]) -> dict[str, str]:
-    """Of several values in a cell, the first stands for them."""
-    return {name: values[0] for name, cell in labels.items() if (values := accepted_values(cell))}

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, tee
 from typing import Any
 
 from tqdm.auto import tqdm
 
 from mm_attr.data.downloads import PhotoDownloader
 from mm_attr.data.layout import Layout
-from mm_attr.errors import InputError
+from mm_attr.errors import InputError, check_choice
 from mm_attr.inference.prediction import NO_PHOTO, NO_TEXT, Prediction
 from mm_attr.inference.predictor import ALTERNATIVES, BATCH_SIZE, AttributePredictor
 from mm_attr.models.configuration import INPUTS
@@ -32,12 +32,15 @@ class PredictionRun:
 
     @classmethod
     def start(
-        cls, model: ModelSource, inputs: str, problems: Problems | None = None
+        cls,
+        model: ModelSource,
+        inputs: str,
+        problems: Problems | None = None,
+        device: str | None = None,
     ) -> "PredictionRun":
-        if inputs not in INPUTS:
-            raise InputError(f"--inputs is one of {', '.join(INPUTS)}, not {inputs!r}.")
+        check_choice("inputs", inputs, INPUTS)
         if not isinstance(model, AttributePredictor):
-            model = AttributePredictor.from_pretrained(model)
+            model = AttributePredictor.from_pretrained(model, device)
         config = model.model.config
         text, photos = (
             config.uses_text and inputs != "image",
@@ -61,30 +64,25 @@ class PredictionRun:
         self, products: Iterable[Mapping[str, Any]], total: int, alternatives: int = ALTERNATIVES
     ) -> Iterator[Prediction]:
         """Predict each product, given its `id`, `text`, `image` and perhaps `known`."""
-        downloader, remaining = PhotoDownloader(), iter(products)
+        products, ahead = tee(products)
+        predictions = self.predictor.predict_many(self.requests(ahead), alternatives=alternatives)
         with tqdm(total=total, desc="Predicting", unit=" products") as progress:
-            while chunk := list(islice(remaining, CHUNK_ROWS)):
-                photos = downloader.fetch_all([self.uses_photos and p["image"] for p in chunk])
-                requests = [
-                    {
-                        "title": product["text"] if self.uses_text else None,
-                        "image": photo or None,
-                        "known": product.get("known"),
-                    }
-                    for product, photo in zip(chunk, photos, strict=True)
-                ]
-                predictions = self.predictor.predict_many(requests, alternatives=alternatives)
-                for product, prediction in zip(chunk, predictions, strict=True):
-                    if not (self.uses_text and self.uses_photos):  # the user left one out
-                        for kind in (NO_TEXT, NO_PHOTO):
-                            prediction.problems.pop(kind, None)
-                    self.note(product.get("id"), prediction.problems)
-                    progress.update()
-                    yield prediction
+            for product, prediction in zip(products, predictions, strict=True):
+                if not (self.uses_text and self.uses_photos):  # the user left one out
+                    for kind in (NO_TEXT, NO_PHOTO):
+                        prediction.problems.pop(kind, None)
+                self.problems.add_all(product.get("id"), prediction.problems)
+                progress.update()
+                yield prediction
 
-    def note(self, product_id: str | None, problems: Mapping[str, str]) -> None:
-        for kind, message in problems.items():
-            self.problems.add(kind, f"Product {product_id}: {message}")
+    def requests(self, products: Iterable[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+        """Turn products into what the predictor takes, downloading their photos."""
+        downloader, remaining = PhotoDownloader(), iter(products)
+        while chunk := list(islice(remaining, CHUNK_ROWS)):
+            photos = downloader.fetch_all([self.uses_photos and p["image"] for p in chunk])
+            for product, photo in zip(chunk, photos, strict=True):
+                title = product["text"] if self.uses_text else None
+                yield {"title": title, "image": photo or None, "known": product.get("known")}
 
 
 def check_precision(precision: float) -> None:

@@ -14,6 +14,8 @@ from mm_attr.problems import Problems
 REVIEW_COLUMNS = ("id", "attribute", "value", "confidence", "filled", "alternatives", "problem")
 LEAST_ALTERNATIVE = 0.001
 
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 def beside(out: Path, suffix: str) -> Path:
     """Name a companion of `out`: `filled.csv` gives `filled.review.csv` and `filled.model`."""
@@ -22,19 +24,19 @@ def beside(out: Path, suffix: str) -> Path:
 
 def review_line(
     id_: str, name: str, prediction: Prediction, written: tuple[str, float] | None
-) -> list[object]:
-    estimate = prediction.estimates.get(name)
-    best, others = (estimate.choices[:1], estimate.alternatives) if estimate else ([], [])
-    value, confidence = written or next(iter(best), ("", None))
+) -> list[str]:
+    options = prediction.options(name)
+    has_best = name in prediction.estimates and prediction.estimates[name].choices
+    value, confidence = written or (options[0] if has_best else ("", None))
     # After backing off to an ancestor, the deeper path is the first thing to offer.
-    offered = {v: round(c, 3) for v, c in [*best, *others] if v != value and c >= LEAST_ALTERNATIVE}
+    offered = {v: round(c, 3) for v, c in options if v != value and c >= LEAST_ALTERNATIVE}
     return [
         id_,
         name,
         value,
-        None if confidence is None else f"{confidence:.4f}",
+        "" if confidence is None else f"{confidence:.4f}",
         "true" if written else "false",
-        json.dumps(offered, ensure_ascii=False) if offered else "",
+        _to_json(offered) if offered else "",
         " ".join(prediction.problems.values()),
     ]
 

@@ -18,9 +18,9 @@ from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.jobs.prediction import PredictionRun
 from mm_attr.metrics.chains import Reference, score_chains
 from mm_attr.problems import Problems
+from mm_attr.processes import start_processes
 from mm_attr.training import output
 from mm_attr.training.learner import Learner
-from mm_attr.training.processes import start_processes
 from mm_attr.training.recipe import Recipe
 
 logger = logging.getLogger(__name__)
@@ -95,6 +95,6 @@ def train(
     processes = start_processes()
     processes.wait_for_everyone()
     if processes.is_main_process:
-        output.install_model(predictor.model, predictor.processor, out)
+        output.install(predictor.save_pretrained, out)
         logger.info("The model is in %s.", out)
     return broadcast_object_list([scores])[0]

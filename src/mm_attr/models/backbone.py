@@ -1,19 +1,26 @@
 """A timm network as a source of photo features."""
 
-import hashlib
+import copy
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from mm_attr.errors import InputError, first_line
 from mm_attr.models.configuration import AttributeConfig
+from mm_attr.models.weights import weights_digest
 
 GRID_STRIDE = 16  # the end of ResNet-50's third stage, where the paper stops
+MAX_GRID_SIDE = 5
 COLOUR_LEVELS, COLOUR_BANDS = 6, 3
+# Families in which a BatchNorm that is listed after a convolution also runs straight after it.
+FOLDABLE = ("efficientnet", "mobilenetv3", "resnet18", "resnet50")
 FEATURE_VERSION = 1  # raise when `forward` or the fitting of photos changes, to renew caches
 
 
@@ -37,7 +44,8 @@ class Backbone(nn.Module):
         channels = self.network.feature_info.channels()
         self.channels = channels[self.grid_stage]
         histogram_size = COLOUR_BANDS * COLOUR_LEVELS**3
-        self.summary_size = sum(channels) + histogram_size if config.summaries else 0
+        self.pooled_size = sum(channels)
+        self.summary_size = self.pooled_size + histogram_size if config.summaries else 0
         # Without summaries the grid follows the photo's size, and one cell is the least.
         cells = math.prod(config.grid_shape) if config.summaries else 1
         self.min_size = self.summary_size + cells * self.channels
@@ -59,14 +67,26 @@ class Backbone(nn.Module):
         """A digest of everything here that a photo's features depend on."""
         config = self.config
         settings = [FEATURE_VERSION, config.backbone, config.summaries, *config.grid_shape]
-        digest = hashlib.sha256(repr([*settings, *config.image_mean, *config.image_std]).encode())
-        for tensor in self.state_dict().values():
-            digest.update(tensor.float().cpu().numpy().tobytes())
-        return digest.hexdigest()[:32]
+        return weights_digest(self, *settings, *config.image_mean, *config.image_std)
+
+    @torch.no_grad()
+    def for_inference(self) -> "Backbone":
+        """Return a quicker copy, with each BatchNorm folded into the convolution before it."""
+        if self.config.finetune_backbone or self.config.backbone.split("_")[0] not in FOLDABLE:
+            return self
+        folded = copy.deepcopy(self)
+        for module in list(folded.modules()):
+            for (first, conv), (second, norm) in pairwise(list(module.named_children())):
+                if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                    setattr(module, first, fuse_conv_bn_eval(conv, norm))
+                    setattr(module, second, getattr(norm, "act", nn.Identity()))
+        return folded.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, pixels: Tensor) -> Tensor:
-        mean, std = pixels.new_tensor([self.config.image_mean, self.config.image_std])
-        stages = self.network((pixels - mean[:, None, None]) / std[:, None, None])
+        # Whole rows are scaled at once, which is far quicker than three channels at a time.
+        scale = pixels.new_tensor([self.config.image_mean, self.config.image_std])
+        mean, std = scale.repeat(1, pixels.shape[3]).view(2, -1, 3).unbind()
+        stages = self.network(((pixels.permute(0, 2, 3, 1) - mean) / std).permute(0, 3, 1, 2))
         if getattr(self.network, "output_fmt", None) == "NHWC":
             stages = [stage.permute(0, 3, 1, 2) for stage in stages]
         grid = stages[self.grid_stage]
@@ -84,13 +104,21 @@ def colour_histograms(pixels: Tensor) -> Tensor:
 
     ImageNet features are trained to ignore shade, and a catalogue tells navy from blue.
     """
-    margin = pixels.shape[3] // 6
-    centre = functional.interpolate(pixels[..., margin:-margin], size=(16 * COLOUR_BANDS, 24))
-    bands = centre.reshape(len(pixels), 3, COLOUR_BANDS, -1, 1) * (COLOUR_LEVELS - 1)
-    levels = torch.arange(COLOUR_LEVELS, device=pixels.device)
+    height, width = pixels.shape[2:]
+    margin = width // 6
+    rows = torch.arange(16 * COLOUR_BANDS, device=pixels.device) * height // (16 * COLOUR_BANDS)
+    columns = margin + torch.arange(24, device=pixels.device) * (width - 2 * margin) // 24
+    centre = pixels[:, :, rows[:, None], columns]
+    # Pixels stay in the last dimension, where the arithmetic is vectorised.
+    bands = centre.contiguous().view(-1, 3, COLOUR_BANDS, 1, 16 * 24) * (COLOUR_LEVELS - 1)
+    levels = torch.arange(COLOUR_LEVELS, dtype=pixels.dtype, device=pixels.device)[:, None]
     red, green, blue = (1 - (bands - levels).abs()).clamp(min=0).unbind(dim=1)
-    counts = (red[..., None] * green[..., None, :]).flatten(3).transpose(2, 3) @ blue
-    return (counts / bands.shape[3]).sqrt().flatten(1)
+    counts = (red[:, :, :, None] * green[:, :, None]).flatten(2, 3) @ blue.transpose(2, 3)
+    return (counts / bands.shape[-1]).sqrt().flatten(1)
+
+
+def grid_shape(image_size: Sequence[int]) -> list[int]:
+    return [min(MAX_GRID_SIDE, side // GRID_STRIDE) for side in image_size]
 
 
 def describe_backbone(name: str) -> tuple[dict[str, Any], tuple[int, int] | None]:

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import torch
@@ -14,7 +14,7 @@ from transformers.utils import ModelOutput
 
 from mm_attr.decoding.constraints import ChainConstraints, ChainLogitsProcessor
 from mm_attr.errors import InputError
-from mm_attr.hub.publish import publish
+from mm_attr.hub.publish import publish_folder, write_model_folder
 from mm_attr.models.configuration import AttributeConfig
 from mm_attr.models.encoder import ImageEncoder, Memory, MultimodalEncoder
 from mm_attr.processing.processor import AttributeProcessor
@@ -84,7 +84,8 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
     @cached_property
     def constraints(self) -> ChainConstraints:
         # Built on first use: tensors made in __init__ stay on the meta device after loading.
-        return ChainConstraints(self.schema, self.config.hierarchy)
+        with torch.inference_mode(False):  # training may read them later
+            return ChainConstraints(self.schema, self.config.hierarchy)
 
     def decode(
         self, memory: Memory, decoder_input_ids: Tensor, cache: DecodingCache
@@ -234,7 +235,7 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
         if processor is None and not self.name_or_path:
             raise InputError("This model was not loaded from a folder: pass processor= as well.")
         processor = processor or AttributeProcessor.from_pretrained(self.name_or_path)
-        return publish(self, processor, repo_id, **options)
+        return publish_folder(partial(write_model_folder, self, processor), repo_id, **options)
 
 
 def _label_loss(logits: Tensor, labels: Tensor) -> Tensor:

@@ -1,6 +1,8 @@
 """The text and photo towers that all six heads read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +14,7 @@ from mm_attr.errors import InputError
 from mm_attr.models.backbone import Backbone
 from mm_attr.models.configuration import AttributeConfig
 from mm_attr.models.layers import finish_layer, normalise
+from mm_attr.schema import Schema
 
 
 @dataclass
@@ -38,8 +41,28 @@ class Memory(ModelOutput):
         }
 
 
+class PackedTexts:
+    """A batch of texts without its padding, so that no layer reads or computes any."""
+
+    def __init__(self, input_ids: Tensor, lengths: Tensor) -> None:
+        self.width = input_ids.shape[1]
+        self.packed = pack_padded_sequence(
+            input_ids, lengths.cpu(), batch_first=True, enforce_sorted=False
+        )
+        self.ids = self.packed.data
+
+    def recur(self, layer: nn.Module, states: Tensor) -> Tensor:
+        return layer(self.packed._replace(data=states))[0].data
+
+    def padded(self, states: Tensor) -> Tensor:
+        packed = self.packed._replace(data=states)
+        return pad_packed_sequence(packed, batch_first=True, total_length=self.width)[0]
+
+
 class TextEncoder(nn.Module):
     """The RNMT+ encoder: stacked bidirectional GRUs, then a projection."""
+
+    arrange: Callable[[Tensor, Tensor], Any] = PackedTexts  # ONNX has no packed sequences
 
     def __init__(self, config: AttributeConfig) -> None:
         super().__init__()
@@ -56,18 +79,12 @@ class TextEncoder(nn.Module):
     def forward(self, input_ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Return the states and their pooled summary. Padding is on the right."""
         lengths = mask.sum(dim=1).clamp(min=1)
-        packed = pack_padded_sequence(
-            input_ids, lengths.cpu(), batch_first=True, enforce_sorted=False
-        )
-        states = embedded = self.dropout(self.embedding(packed.data))
+        texts = self.arrange(input_ids, lengths)
+        states = embedded = self.dropout(self.embedding(texts.ids))
         for index, layer in enumerate(self.layers):
-            output = layer(packed._replace(data=states))[0].data
-            states = finish_layer(output, states, index, self.dropout)
+            states = finish_layer(texts.recur(layer, states), states, index, self.dropout)
         states = self.projection(states)
-        states = normalise(states + embedded if self.summaries else states)
-        states, _ = pad_packed_sequence(
-            packed._replace(data=states), batch_first=True, total_length=mask.shape[1]
-        )
+        states = texts.padded(normalise(states + embedded if self.summaries else states))
         if self.summaries:
             pooled = states.masked_fill(~mask[..., None], -torch.inf).max(dim=1).values
         else:
@@ -76,28 +93,53 @@ class TextEncoder(nn.Module):
 
 
 class NgramScorer(nn.Module):
-    """A linear score for each label from a text's n-grams. It is fitted after the network."""
+    """A linear score for each label from a text's n-grams. It is fitted after the network.
+
+    A node of a path is scored as the whole path that ends there.
+    """
 
     weight: Tensor
     bias: Tensor
     network_weight: Tensor
+    is_ending: Tensor
 
-    def __init__(self, ngrams: int, labels: int) -> None:
+    def __init__(self, ngrams: int, schema: Schema) -> None:
         super().__init__()
+        labels, levels = len(schema.labels), [p for p in schema.positions if p.level]
         self.register_buffer("weight", torch.zeros(ngrams, labels))
-        # A hinge loss scores the absent at -1, so a label that it never saw starts there.
-        self.register_buffer("bias", torch.full((labels,), -1.0))
+        # A hinge loss scores the usual wrong label at -1, and one that it never saw lies lower.
+        self.register_buffer("bias", torch.full((labels,), -1.5))
         self.register_buffer("network_weight", torch.ones(labels))
+        endings = {position.no_value_id for position in levels}
+        self.register_buffer("is_ending", torch.tensor([n in endings for n in range(labels)]))
+        self.branches = [
+            [pair for pair in link.pairs if pair[1] not in endings]
+            for link in reversed(schema.links[: len(levels)])
+        ]
 
-    def forward(self, ids: Tensor, weights: Tensor) -> Tensor:
+    def forward(self, ids: Tensor, weights: Tensor, scale: float = 1.0) -> Tensor:
+        """Return `[batch, 2, labels]`: each label's score with its descendants', and alone."""
         weights = weights.to(self.weight.dtype)
         summed = functional.embedding_bag(ids, self.weight, mode="sum", per_sample_weights=weights)
-        return summed + self.bias
+        alone = scale * (summed + self.bias)
+        masses = alone.double().exp()
+        for pairs in self.branches:
+            parents, children = torch.tensor(pairs, device=ids.device).T
+            masses.index_add_(1, parents, masses[:, children])
+        return torch.stack([masses.log().to(alone.dtype), alone], dim=1)
 
-    def blend(self, logits: Tensor, memory: Memory) -> Tensor:
-        """Mix the linear scores into `[batch, steps, labels]` logits, where there is text."""
-        blended = logits * self.network_weight + memory["ngram_scores"][:, None]
-        return blended.where(memory["text_mask"][:, :1, None], logits)
+    def step_scores(self, scores: Tensor, previous: Tensor) -> Tensor:
+        """Return `[batch, steps, labels]`. A path's ending scores as the node before it does."""
+        endings = scores[:, 1].gather(1, previous)
+        return torch.where(self.is_ending, endings[..., None], scores[:, :1])
+
+    def blend(self, logits: Tensor, previous: Tensor, memory: Memory) -> Tensor:
+        """Mix the linear scores into the logits that follow `previous`, where there is text."""
+        previous = previous.reshape(memory.summary.shape[0], -1)
+        by_product = logits.reshape(*previous.shape, -1)
+        linear = self.step_scores(memory["ngram_scores"], previous)
+        blended = by_product * self.network_weight + linear
+        return blended.where(memory["text_mask"][:, :1, None], by_product).reshape_as(logits)
 
 
 class ImageEncoder(nn.Module):
@@ -148,7 +190,7 @@ class MultimodalEncoder(nn.Module):
         self.config = config
         self.text = TextEncoder(config) if config.uses_text else None
         ngrams = config.ngram_vocab_size
-        self.ngrams = NgramScorer(ngrams, config.vocab_size) if ngrams else None
+        self.ngrams = NgramScorer(ngrams, config.schema) if ngrams else None
         self.image = ImageEncoder(config) if config.uses_image else None
         self.summary_size = config.hidden_size * (config.uses_text + config.uses_image)
 
@@ -170,7 +212,7 @@ class MultimodalEncoder(nn.Module):
             raise InputError(f"This model's inputs are {self.config.inputs!r}, and none was given.")
         if self.ngrams and input_ids is not None and ngram_ids is None:
             raise InputError("This model also reads n-grams: pass all of the processor's output.")
-        nobody = torch.zeros(len(given), dtype=torch.bool, device=given.device)
+        nobody = torch.zeros(given.shape[0], dtype=torch.bool, device=given.device)
         if input_ids is None:
             input_ids = ngram_ids = ngram_weights = nobody[:, None].long()
         text_mask = (input_ids if attention_mask is None else attention_mask).bool()

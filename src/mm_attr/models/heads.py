@@ -37,15 +37,20 @@ for _head in HEADS.values():
     AutoProcessor.register(_head.config_class, AttributeProcessor)
 
 
+def check_model_name(name: str, cure: str) -> None:
+    """Refuse a mistyped folder here, before the Hub is asked for it."""
+    if not Path(name).exists() and (name.count("/") != 1 or Path(name).parent.exists()):
+        raise InputError(f"There is no model at {name}. {cure}")
+
+
 def load_model(
     name: str | os.PathLike[str], **hub_options: Any
 ) -> tuple[AttributeModel, AttributeProcessor]:
     """Load a model of any head, and its processor, from a folder or the Hub."""
     name = os.fspath(name)
     cure = "Give the folder that `mm-attr train` wrote, or a Hub repository as OWNER/NAME."
+    check_model_name(name, cure)
     local = Path(name).exists()
-    if not local and (name.count("/") != 1 or Path(name).parent.exists()):
-        raise InputError(f"There is no model at {name}. {cure}")
     if local and (absent := [file for file in MODEL_FILES if not Path(name, file).is_file()]):
         raise InputError(f"{name} is not an mm_attr model: it has no {absent[0]}. {cure}")
     try:

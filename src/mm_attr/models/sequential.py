@@ -42,17 +42,19 @@ class MultimodalSequentialForAttributes(AttributeModel):
             states = states + summary
 
         states = self._run_layer(0, states, (), cache)
-        contexts, weights = zip(
-            *(self.attention[name](states, *source) for name, source in memory.sources().items()),
-            strict=True,
-        )
+        # A product's beams share its memory, and attend to it side by side as its steps do.
+        queries = states.reshape(memory.summary.shape[0], -1, states.shape[-1])
+        attended = [self.attention[name](queries, *each) for name, each in memory.sources().items()]
+        contexts = tuple(context.reshape_as(states) for context, _ in attended)
         for index in range(1, len(self.layers)):
             states = self._run_layer(index, states, contexts, cache)
 
         if self.summary:
             states = torch.cat([states, *contexts, summary], dim=-1)
         logits = self.readout(states)
-        return self.encoder.ngrams.blend(logits, memory) if self.encoder.ngrams else logits, weights
+        if self.encoder.ngrams:
+            logits = self.encoder.ngrams.blend(logits, decoder_input_ids, memory)
+        return logits, tuple(weights for _, weights in attended)
 
     def _run_layer(
         self, index: int, below: Tensor, contexts: tuple[Tensor, ...], cache: DecodingCache

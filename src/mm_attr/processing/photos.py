@@ -1,17 +1,20 @@
 """Sizing photos for the backbone."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from statistics import median
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 from torchvision import transforms
 
-from mm_attr.images import WHITE
+from mm_attr.images import WHITE, Photo, open_photo
 
 MAX_SIDE, MIN_SIDE, SIDE_STEP = 192, 32, 16
 FULL_SIZE = (224, 224)
+CPU_BATCH_PIXELS = 32 * 80 * 64  # larger batches fall out of the CPU's cache
+GPU_BATCH_PHOTOS = 256
 
 
 def choose_image_size(photos: Sequence[Image.Image]) -> tuple[int, int]:
@@ -26,6 +29,14 @@ def choose_image_size(photos: Sequence[Image.Image]) -> tuple[int, int]:
     return rounded(height), rounded(width)
 
 
+def load_photo(
+    photo: Photo, size: Sequence[int], *, augment: bool = False, name: Photo | None = None
+) -> Image.Image:
+    """Open a photo at a (height, width), or raise `PhotoError`."""
+    # Random crops zoom in, so they need every pixel.
+    return fit_photo(open_photo(photo, None if augment else max(size), name), size, augment)
+
+
 def fit_photo(photo: Image.Image, size: Sequence[int], augment: bool = False) -> Image.Image:
     """Fit the whole photo on a white (height, width) canvas, or crop and flip it at random."""
     height, width = size
@@ -34,8 +45,10 @@ def fit_photo(photo: Image.Image, size: Sequence[int], augment: bool = False) ->
         return transforms.RandomHorizontalFlip()(crop(photo))
     scale = min(width / photo.width, height / photo.height)
     inner = (max(1, round(photo.width * scale)), max(1, round(photo.height * scale)))
-    resized = photo.resize(inner, Image.Resampling.BILINEAR)
-    return ImageOps.pad(resized, (width, height), color=WHITE)
+    canvas = Image.new("RGB", (width, height), WHITE)
+    corner = (round((width - inner[0]) / 2), round((height - inner[1]) / 2))
+    canvas.paste(photo.resize(inner, Image.Resampling.BILINEAR), corner)
+    return canvas
 
 
 def stack_photos(photos: Sequence[Image.Image | None], size: Sequence[int]) -> torch.Tensor:
@@ -45,3 +58,17 @@ def stack_photos(photos: Sequence[Image.Image | None], size: Sequence[int]) -> t
         if photo is not None:
             pixels[row] = np.asarray(photo)
     return torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255
+
+
+def run_in_batches(
+    network: Callable[[torch.Tensor], torch.Tensor],
+    photos: Sequence[Image.Image],
+    device: torch.device,
+) -> torch.Tensor:
+    """Return a network's vectors for one or more fitted photos, on the CPU."""
+    size = photos[0].height, photos[0].width
+    count = (
+        max(4, CPU_BATCH_PIXELS // math.prod(size)) if device.type == "cpu" else GPU_BATCH_PHOTOS
+    )
+    batches = (stack_photos(photos[i : i + count], size) for i in range(0, len(photos), count))
+    return torch.cat([network(pixels.to(device)).cpu() for pixels in batches])

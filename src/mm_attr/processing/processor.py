@@ -11,9 +11,9 @@ from torch import Tensor
 from transformers import BatchFeature, ProcessorMixin
 
 from mm_attr.errors import InputError
-from mm_attr.images import Photo, open_photo
+from mm_attr.images import Photo
 from mm_attr.processing.ngrams import MAX_TEXT_CHARACTERS
-from mm_attr.processing.photos import FULL_SIZE, fit_photo, stack_photos
+from mm_attr.processing.photos import FULL_SIZE, load_photo, stack_photos
 from mm_attr.processing.tokenizer import AttributeTokenizer
 from mm_attr.schema import EOS, UNKNOWN, Schema
 
@@ -62,13 +62,9 @@ class AttributeProcessor(ProcessorMixin):
             data["labels"] = torch.tensor([[*self.schema.encode(row), EOS] for row in labels])
         return BatchFeature(data)
 
-    def load_photo(
-        self, photo: Photo, *, augment: bool = False, name: Photo | None = None
-    ) -> Image.Image:
+    def load_photo(self, photo: Photo, *, augment: bool = False) -> Image.Image:
         """Open a photo at the model's size, or raise `PhotoError`."""
-        # Random crops zoom in, so they need every pixel.
-        opened = open_photo(photo, None if augment else max(self.image_size), name)
-        return fit_photo(opened, self.image_size, augment)
+        return load_photo(photo, self.image_size, augment=augment)
 
     def encode_photos(self, loaded: Sequence[Image.Image | None]) -> dict[str, Tensor]:
         """Batch the results of `load_photo`."""

@@ -67,6 +67,11 @@ class AttributeTokenizer(SentencePieceBackend):
         words = WORD.findall(text[:MAX_TEXT_CHARACTERS])
         return sum(len(self.sp_model.encode(word)) > 1 for word in words) / (len(words) + 1)
 
+    def piece_ends(self, text: str) -> list[int]:
+        """Where each piece ends in the text as it was typed."""
+        encoded = self.sp_model.encode(text[:MAX_TEXT_CHARACTERS], out_type="offset_mapping")
+        return [end for _, end in encoded["offsets"]]
+
     def save_vocabulary(
         self, save_directory: str, filename_prefix: str | None = None
     ) -> tuple[str, ...]:

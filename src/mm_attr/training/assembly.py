@@ -8,7 +8,7 @@ from datasets import Dataset
 from PIL import Image
 
 from mm_attr.data.products import count_labels, spread_sample
-from mm_attr.models.backbone import GRID_STRIDE, describe_backbone
+from mm_attr.models.backbone import describe_backbone, grid_shape
 from mm_attr.models.base import AttributeModel
 from mm_attr.models.heads import HEADS
 from mm_attr.processing.photos import FULL_SIZE, choose_image_size
@@ -18,7 +18,6 @@ from mm_attr.schema import UNKNOWN, Schema
 from mm_attr.training.recipe import Recipe
 
 VOCABULARY_SAMPLE = 50_000
-MAX_GRID_SIDE = 5
 
 
 def assemble(
@@ -47,7 +46,7 @@ def assemble(
         backbone_fields, fixed_size = describe_backbone(backbone_name)
         fields |= backbone_fields
         image_size = fixed_size or (FULL_SIZE if recipe.augments else choose_image_size(photos))
-        fields["grid_shape"] = [min(MAX_GRID_SIDE, side // GRID_STRIDE) for side in image_size]
+        fields["grid_shape"] = grid_shape(image_size)
 
     processor = AttributeProcessor(tokenizer, schema.to_dict(), image_size)
     model = head(head.config_class(**{**preset.config, **fields, **recipe.config}))

@@ -23,12 +23,12 @@ from mm_attr.features.extraction import FeatureExtractor
 from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.models.heads import HEADS
 from mm_attr.problems import Problems
+from mm_attr.processes import start_processes
 from mm_attr.schema import Schema
 from mm_attr.training import output
 from mm_attr.training.assembly import assemble
 from mm_attr.training.collator import AttributeCollator
 from mm_attr.training.linear_member import Blend, add_linear_member
-from mm_attr.training.processes import start_processes
 from mm_attr.training.recipe import Recipe
 from mm_attr.training.trainer import AttributeTrainer
 
@@ -90,7 +90,7 @@ class Learner:
         model, processor = assemble(schema, training, self.photos, recipe)
         collator = AttributeCollator(processor, recipe.inputs, augment=recipe.augments)
         if model.encoder.image and recipe.caches_features:
-            extractor = FeatureExtractor(model.encoder.image.backbone, processor)
+            extractor = FeatureExtractor(model.encoder.image.backbone, processor.image_size)
             problems = Problems(quiet=self.reported_photos)
             training = extractor.add_keys(training, problems)
             held_out = held_out and extractor.add_keys(held_out, problems)

@@ -19,11 +19,13 @@ from torch.nn import functional
 from mm_attr.models.base import AttributeModel
 from mm_attr.models.encoder import NgramScorer
 from mm_attr.processing.ngrams import NgramVocabulary
-from mm_attr.schema import UNKNOWN
+from mm_attr.schema import UNKNOWN, Schema
 from mm_attr.training.collator import REFERENCES, AttributeCollator
 
 MAX_NGRAMS, MAX_WEIGHTS = 50_000, 20_000_000
-BLENDS = list(product((1.0, 0.7, 0.5, 0.3, 0.2, 0.1), (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0)))
+NETWORK_WEIGHTS = (1.0, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05)
+LINEAR_WEIGHTS = (0.0, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0)
+BLENDS = list(product(NETWORK_WEIGHTS, LINEAR_WEIGHTS))
 BATCH_SIZE = 256
 
 # The weights of the network's logits and of the linear scores, by attribute.
@@ -65,8 +67,8 @@ def _fit(
     features = sparse.csr_matrix(
         (np.concatenate(weights), np.concatenate(ids), starts), shape=(len(texts), len(ngrams))
     )
-    scorer = NgramScorer(len(ngrams), len(model.schema.labels))
-    for labels in chains.T:
+    scorer = NgramScorer(len(ngrams), model.schema)
+    for labels in _classes(chains, model.schema):
         known = labels != UNKNOWN
         if len(set(labels[known])) < 2:
             continue
@@ -80,6 +82,15 @@ def _fit(
     return scorer.to(model.device)
 
 
+def _classes(chains: np.ndarray, schema: Schema) -> Iterator[np.ndarray]:
+    """Yield each attribute's labels. A path is one class, as level by level is less accurate."""
+    depth = sum(position.attribute.is_path for position in schema.positions)
+    if depth:  # a deeper node has a higher id
+        endings = [position.no_value_id for position in schema.positions[1:depth]]
+        yield np.where(np.isin(chains[:, :depth], endings), UNKNOWN, chains[:, :depth]).max(axis=1)
+    yield from chains[:, depth:].T
+
+
 @torch.no_grad()
 def _choose_blend(
     model: AttributeModel, scorer: NgramScorer, collator: AttributeCollator, validation: Dataset
@@ -87,14 +98,14 @@ def _choose_blend(
     losses = {name: torch.zeros(len(BLENDS)) for name in model.schema.names}
     for name, network, linear, legal, labels in _decisions(model, scorer, collator, validation):
         for index, (network_weight, linear_weight) in enumerate(BLENDS):
-            logits = (network_weight * network + linear_weight * linear).masked_fill(~legal, -1e9)
+            logits = (network_weight * network + linear[linear_weight]).masked_fill(~legal, -1e9)
             losses[name][index] += functional.cross_entropy(logits, labels, reduction="sum").item()
     return {name: BLENDS[int(loss.argmin())] for name, loss in losses.items()}
 
 
 def _decisions(
     model: AttributeModel, scorer: NgramScorer, collator: AttributeCollator, validation: Dataset
-) -> Iterator[tuple[str, Tensor, Tensor, Tensor, Tensor]]:
+) -> Iterator[tuple[str, Tensor, dict[float, Tensor], Tensor, Tensor]]:
     """Yield both members' scores at each step of the right chains, among the legal labels."""
     products = validation.to_list()
     for start in range(0, len(products), BATCH_SIZE):
@@ -103,7 +114,9 @@ def _decisions(
             name: value.to(model.device) for name, value in batch.items() if name != REFERENCES
         }
         network = model.eval()(**inputs).logits
-        linear = scorer(inputs["ngram_ids"], inputs["ngram_weights"])
+        previous = functional.pad(inputs["labels"][:, :-1].clamp(min=0), (1, 0))
+        grams = inputs["ngram_ids"], inputs["ngram_weights"]
+        linear = {w: scorer.step_scores(scorer(*grams, w), previous) for w in LINEAR_WEIGHTS}
         labels, has_text = inputs["labels"][:, :-1], inputs["attention_mask"][:, 0].bool()
         for step, position in enumerate(model.schema.positions):
             before = labels.clone()
@@ -111,5 +124,6 @@ def _decisions(
             legal = model.constraints.domain(before)[:, position.span]
             wanted = labels[:, step] - position.no_value_id
             rows = has_text & (wanted >= 0) & legal.gather(1, wanted.clamp(min=0)[:, None])[:, 0]
-            scores = (network[rows, step, position.span], linear[rows, position.span])
-            yield position.attribute.name, *scores, legal[rows], wanted[rows]
+            here = rows, step, position.span
+            scaled = {weight: scores[here] for weight, scores in linear.items()}
+            yield position.attribute.name, network[here], scaled, legal[rows], wanted[rows]

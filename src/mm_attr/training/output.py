@@ -3,25 +3,27 @@
 import json
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from mm_attr.errors import InputError
-from mm_attr.hub.publish import write_model_folder
-from mm_attr.models.base import AttributeModel
-from mm_attr.processing.processor import AttributeProcessor
 
 CHECKPOINTS = "checkpoints"
+MODEL_SUBFOLDERS = ("onnx", "pretrained")
 
 
-def check_output_folder(out: Path) -> None:
-    """Refuse a folder in which the model's files could overwrite someone else's."""
+def check_output_folder(out: Path, for_search: bool = False) -> None:
+    """Refuse a folder in which the model's files could overwrite anything but its own kind."""
     if not out.exists() or (out.is_dir() and set(os.listdir(out)) <= {CHECKPOINTS, ".DS_Store"}):
         return
     with suppress(OSError, ValueError, LookupError, TypeError):
-        if json.loads((out / "config.json").read_bytes())["model_type"].startswith("mm_attr"):
+        kind = json.loads((out / "config.json").read_bytes())["model_type"]
+        if kind.startswith("mm_attr") and kind.endswith("search") == for_search:
             return
-    raise InputError(f"{out} exists and is not a model. Give --out a new or an empty folder.")
+    raise InputError(
+        f"{out} exists and is not a model of this kind. Give --out a new or an empty folder."
+    )
 
 
 def run_folder(out: Path, fingerprint: str) -> Path:
@@ -37,11 +39,13 @@ def last_checkpoint(run: Path) -> str | None:
     return steps[max(steps)] if steps else None
 
 
-def install_model(model: AttributeModel, processor: AttributeProcessor, out: Path) -> None:
+def install(write: Callable[[Path], None], out: Path) -> None:
     """Put the model in `out`, replacing an older one only once it is written, and tidy up."""
     staging = out / CHECKPOINTS / "staging"
     shutil.rmtree(staging, ignore_errors=True)
-    write_model_folder(model, processor, staging)
+    write(staging)
+    for name in MODEL_SUBFOLDERS:
+        shutil.rmtree(out / name, ignore_errors=True)
     for file in sorted(staging.iterdir(), key=lambda file: file.name != "config.json"):
         file.replace(out / file.name)
     for checkpoint in out.glob(f"{CHECKPOINTS}/run-*/checkpoint-*"):

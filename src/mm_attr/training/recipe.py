@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,71 +10,12 @@ from typing import Any
 import torch
 from transformers import EarlyStoppingCallback, TrainingArguments
 
-from mm_attr.errors import InputError
+from mm_attr.errors import InputError, check_choice
 from mm_attr.models.configuration import INPUTS
 from mm_attr.models.heads import HEADS
+from mm_attr.processes import has_native_bf16
+from mm_attr.training.presets import PRESETS, Preset
 
-
-@dataclass(frozen=True)
-class Preset:
-    backbone: str
-    text_pieces: int
-    max_text_length: int
-    linear_member: bool
-    num_beams: int
-    patience: int
-    config: Mapping[str, Any]
-    arguments: Mapping[str, Any]
-
-
-PRESETS = {
-    "paper": Preset(
-        backbone="resnet50.tv_in1k",
-        text_pieces=32000,
-        max_text_length=50,
-        linear_member=False,
-        num_beams=1,
-        patience=3,
-        config={},
-        arguments={
-            "learning_rate": 1024**-0.5 * 4000**-0.5,
-            "lr_scheduler_type": "inverse_sqrt",
-            "warmup_steps": 4000,
-            "adam_beta2": 0.98,
-            "adam_epsilon": 1e-9,
-            "max_grad_norm": 0.0,
-            "metric_for_best_model": "chain_accuracy",
-        },
-    ),
-    "fast": Preset(
-        backbone="mobilenetv3_large_100.ra_in1k",
-        text_pieces=8000,
-        max_text_length=64,
-        linear_member=True,
-        num_beams=3,
-        patience=4,
-        config={
-            "hidden_size": 256,
-            "num_attention_heads": 4,
-            "encoder_layers": 1,
-            "decoder_layers": 1,
-            "dropout": 0.2,
-            "summaries": True,
-            "readout_size": 512,
-            "softmax_by_position": True,
-            "text_dropout": 0.15,
-            "image_dropout": 0.15,
-            "photo_loss_weight": 0.3,
-        },
-        arguments={
-            "learning_rate": 1.8e-3,
-            "lr_scheduler_type": "linear",
-            "warmup_steps": 0.1,
-            "weight_decay": 0.1,
-            "metric_for_best_model": "merit",
-        },
-    ),
-}
 MIXED_PRECISIONS = ("no", "fp16", "bf16")
 PAPER_BATCH_SIZE, PAPER_MAX_EPOCHS, PAPER_AMAZON_EPOCHS = 32, 100, 7
 FAST_EPOCHS, FAST_EVALUATIONS = 10, 10
@@ -116,15 +57,13 @@ class Recipe:
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        choices: dict[str, Collection[str]] = {"preset": PRESETS, "head": HEADS, "inputs": INPUTS}
-        if self.mixed_precision:
-            choices["mixed_precision"] = MIXED_PRECISIONS
-        for name, allowed in choices.items():
-            if (value := getattr(self, name)) not in allowed:
-                raise InputError(f"{_flag(name)} is one of {', '.join(allowed)}, not {value!r}.")
+        check_choice("preset", self.preset, PRESETS)
+        check_choice("head", self.head, HEADS)
+        check_choice("inputs", self.inputs, INPUTS)
+        check_choice("mixed_precision", self.mixed_precision or "no", MIXED_PRECISIONS)
         for name in ("epochs", "batch_size", "learning_rate"):
             if (value := getattr(self, name)) is not None and not value > 0:
-                raise InputError(f"{_flag(name)} must be above zero.")
+                raise InputError(f"--{name.replace('_', '-')} must be above zero.")
         if strange := self.config.keys() - HEADS[self.head].config_class.__dataclass_fields__:
             raise InputError(f"The config has no field {', '.join(sorted(strange))}.")
 
@@ -218,9 +157,4 @@ class Recipe:
             return precision or ("bf16" if torch.cuda.is_bf16_supported(False) else "fp16")
         if precision == "fp16":
             raise InputError("fp16 needs a GPU. Use --mixed-precision bf16 or no.")
-        cpu = torch.cpu.get_capabilities()
-        return precision or ("bf16" if cpu.get("avx512_bf16") or cpu.get("amx_bf16") else "no")
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+        return precision or ("bf16" if has_native_bf16() else "no")

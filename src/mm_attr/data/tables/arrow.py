@@ -110,7 +110,6 @@ def _photo_file(photo: dict[str, Any]) -> str:
     digest = hashlib.sha256(photo["bytes"]).hexdigest()
     path = cached_assets_path("mm_attr", subfolder="embedded") / digest[:2] / digest
     if not path.exists():
-        path.parent.mkdir(exist_ok=True)
         with written_whole(path) as partial:
             partial.write_bytes(photo["bytes"])
     return str(path)

@@ -7,6 +7,7 @@ from typing import Any
 
 from mm_attr.data.tables import base
 from mm_attr.errors import InputError, first_line
+from mm_attr.extras import import_extra
 
 
 class ExcelTable(base.Table):
@@ -36,10 +37,7 @@ class ExcelTable(base.Table):
         self.header, *self._rows = (row + [""] * (width - len(row)) for row in rows)
 
     def _load(self, **options: bool) -> Any:
-        try:
-            import openpyxl
-        except ImportError as error:
-            raise InputError('Excel files need an extra: pip install ".[excel]"') from error
+        openpyxl = import_extra("openpyxl", "excel")
         try:
             return openpyxl.load_workbook(self.path, **options)
         except Exception as error:  # a damaged workbook raises zip, XML and lookup errors

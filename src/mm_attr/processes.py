@@ -1,4 +1,4 @@
-"""Joining the other processes of an accelerate launch."""
+"""The hardware, and the other processes of an accelerate launch."""
 
 from datetime import timedelta
 
@@ -12,3 +12,9 @@ WAIT_LIMIT = timedelta(hours=48)
 def start_processes() -> PartialState:
     """Return the launch's state. Without a launch, it describes this one process."""
     return PartialState(cpu=not torch.cuda.is_available(), timeout=WAIT_LIMIT)
+
+
+def has_native_bf16() -> bool:
+    """Say whether this CPU multiplies bfloat16 itself. Emulating it is slower than float32."""
+    cpu = torch.cpu.get_capabilities()
+    return bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))

@@ -1,0 +1,154 @@
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from mm_attr.cli import options
+from mm_attr.data.layout import Layout
+from mm_attr.errors import InputError
+
+app = Typer(
+    help="Find photos for words, and words for a photo.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+COLUMNS = options.only(
+    options.COLUMNS + options.CORPUS,
+    *("id", "title", "description", "text", "image", "image_root", "encoding"),
+    *("corpus", "amazon_category"),
+)
+GROUPED_COLUMNS = COLUMNS + options.only(options.TARGETS, "group_by")
+PRETRAINED_HELP = (
+    "A SigLIP or DINOv2 model to build on, or none. DINOv2 is the default for large photos."
+)
+
+Index = Annotated[Path, Argument(metavar="INDEX", help="An index's folder.")]
+Model = Annotated[str, Option(metavar="FOLDER", help="A search model, or a SigLIP model.")]
+Top = Annotated[int, Option(metavar="K", help="How many results.")]
+
+
+@app.command()
+@options.shared_options(GROUPED_COLUMNS)
+def train(
+    layout: Layout,
+    catalogue: options.Catalogue,
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the model.")],
+    method: Annotated[str, Option(metavar="contrastive|cca|bilda")] = "contrastive",
+    features: Annotated[str, Option(metavar="cnn|sift", help="Of photos.")] = "cnn",
+    vocabulary: Annotated[str, Option(metavar="pos|glossary|FILE", help="The terms.")] = "pos",
+    pretrained: Annotated[str | None, Option(metavar="NAME", help=PRETRAINED_HELP)] = None,
+    backbone: Annotated[str | None, Option(metavar="NAME", help="Any timm model.")] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
+) -> None:
+    """Learn from a catalogue's pairs of text and photo."""
+    from mm_attr.jobs.search.train import train_search
+    from mm_attr.metrics.retrieval import describe_retrieval
+    from mm_attr.search import SearchRecipe
+
+    recipe = SearchRecipe(method, features, vocabulary, backbone, pretrained, seed)
+    print(describe_retrieval(train_search(catalogue, out, layout, recipe)))
+
+
+@app.command()
+@options.shared_options(COLUMNS)
+def index(
+    layout: Layout,
+    catalogue: options.Catalogue,
+    model: Model,
+    out: Annotated[Path, Option(metavar="INDEX", help="A new index, or one to update.")],
+    prune: Annotated[bool, Option("--prune", help="Remove products that are not here.")] = False,
+) -> None:
+    """Add a catalogue's products to an index, in place of any with the same ids."""
+    from mm_attr.jobs.search.index import index_catalogue
+
+    print(index_catalogue(catalogue, model, out, layout, prune=prune))
+
+
+@app.command()
+def remove(index: Index, ids: Annotated[list[str], Argument(metavar="ID...")]) -> None:
+    """Remove products from an index."""
+    from mm_attr.search import SearchIndex
+
+    print(f"Removed {SearchIndex(index).remove(ids):,} of {len(ids):,} products.")
+
+
+@app.command()
+def query(
+    index: Index,
+    text: Annotated[str | None, Argument(help="Words, or - to read a query a line.")] = None,
+    like: Annotated[Path | None, Option(metavar="PHOTO", help="A photo to resemble.")] = None,
+    where: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Repeatable.")] = None,
+    top: Top = 10,
+    as_json: options.Json = False,
+) -> None:
+    """List the products that best match words, a photo, or both."""
+    from mm_attr.search import SearchIndex
+
+    filters: dict[str, list[str]] = {}
+    for column, equals, value in (condition.partition("=") for condition in where or []):
+        if not equals:
+            raise InputError(f"--where takes COLUMN=VALUE, not {column!r}.")
+        filters.setdefault(column.strip().casefold(), []).append(value)
+    opened = SearchIndex(index)
+    for words in map(str.strip, sys.stdin) if text == "-" else [text]:
+        try:
+            if text == "-":
+                opened.model.check_text(words or "")
+        except InputError as error:  # each line still gets its line
+            print(error, file=sys.stderr)
+            hits = []
+        else:
+            hits = opened.query(words, like, filters, top)
+        lines = (f"{hit.id}\t{hit.score:.3f}\t{hit.text[:100]}\n" for hit in hits)
+        ending = "\n" if as_json or text == "-" else ""
+        print(
+            json.dumps(list(map(asdict, hits))) if as_json else "".join(lines),
+            end=ending,
+            flush=True,
+        )
+    if text != "-" and not hits:
+        print("No product matches.", file=sys.stderr)
+
+
+@app.command()
+def describe(
+    index: Index,
+    photo: Annotated[Path, Argument(metavar="PHOTO")],
+    top: Top = 10,
+    as_json: options.Json = False,
+) -> None:
+    """List the terms that best describe a photo."""
+    from mm_attr.search import SearchIndex
+
+    terms = SearchIndex(index).describe(photo, top)
+    if as_json:
+        print(json.dumps([{"term": term, "score": score} for term, score in terms]))
+    else:
+        print("\n".join(f"{term}\t{score:.3f}" for term, score in terms))
+
+
+@app.command()
+@options.shared_options(GROUPED_COLUMNS)
+def evaluate(
+    layout: Layout,
+    catalogue: options.Catalogue,
+    model: Model,
+    gallery: Annotated[int, Option(help="How many products to search among.")] = 1000,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the curves, as PNG.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a search model in both directions, beside the random and frequency baselines."""
+    from mm_attr.jobs.search.evaluate import evaluate_search
+    from mm_attr.jobs.search.plots import plot_curves
+    from mm_attr.metrics.retrieval import describe_retrieval
+
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError("End --plot in .png, .svg or .pdf.")
+    scores = evaluate_search(catalogue, model, layout, gallery=gallery)
+    print(json.dumps(scores, indent=2) if as_json else describe_retrieval(scores))
+    if plot:
+        plot_curves({"model": scores}, plot)

@@ -1,0 +1,66 @@
+"""Running a model's three stages: the backbone, the first step of a chain, and each later step."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+
+import torch
+from torch import Tensor
+
+from mm_attr.decoding.beams import Beams, search_chains
+from mm_attr.models.base import AttributeModel, DecodingCache
+from mm_attr.models.encoder import Memory
+from mm_attr.models.weights import Tensors
+from mm_attr.schema import BOS
+
+
+def reduced_precision(device: torch.device) -> AbstractContextManager[object]:
+    """Compute in half precision on a GPU. A CPU keeps float32."""
+    if device.type != "cuda":
+        return torch.autocast("cpu", enabled=False)
+    has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast("cuda", torch.bfloat16 if has_bf16 else torch.float16)
+
+
+class Backend:
+    """The stages in PyTorch. `OnnxBackend` replaces them, and keeps the search."""
+
+    name = "pytorch"
+
+    def __init__(self, model: AttributeModel) -> None:
+        self.model = model
+        self.backbone = model.encoder.image and model.encoder.image.backbone.for_inference()
+
+    def photo_features(self, pixels: Tensor) -> Tensor:
+        assert self.backbone
+        with reduced_precision(pixels.device):
+            return self.backbone(pixels).float()
+
+    def first_step(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensors, Tensors]:
+        """Return the logits, the decoder's states and the encoder's memory."""
+        memory = self.model.encoder(**inputs)
+        labels = torch.full_like(memory.summary[:, 0], BOS, dtype=torch.long)
+        return *self._decode(memory, labels, DecodingCache()), dict(memory)
+
+    def next_step(self, labels: Tensor, states: Tensors, memory: Tensors) -> tuple[Tensor, Tensors]:
+        """`labels` and `states` have a row for each beam, and `memory` one for each product."""
+        return self._decode(Memory(**memory), labels, DecodingCache(dict(states), steps=1))
+
+    def _decode(
+        self, memory: Memory, labels: Tensor, cache: DecodingCache
+    ) -> tuple[Tensor, Tensors]:
+        logits, _ = self.model.decode(memory, labels[:, None], cache)
+        return logits[:, 0].float(), cache.states
+
+    def search(self, inputs: Mapping[str, Tensor], known: Tensor) -> Beams:
+        device = self.model.device
+
+        def advance(labels: Tensor, origins: Tensor) -> Tensor:
+            nonlocal states
+            states = {name: state[origins.to(device)] for name, state in states.items()}
+            logits, states = self.next_step(labels.to(device), states, memory)
+            return logits.cpu()
+
+        with reduced_precision(device):
+            logits, states, memory = self.first_step({n: x.to(device) for n, x in inputs.items()})
+            beams = self.model.generation_config.num_beams or 1
+            return search_chains(logits.cpu(), advance, self.model.constraints, known, beams)

@@ -1,0 +1,1 @@
+"""Training, indexing and scoring for search."""

@@ -1,0 +1,79 @@
+"""Indexing a catalogue."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from datasets import concatenate_datasets
+from tqdm.auto import tqdm
+
+from mm_attr.data.catalogue import Catalogue, TableSource
+from mm_attr.data.layout import Layout
+from mm_attr.data.photo_supply import PhotoSample, check_photos
+from mm_attr.data.sources import load_splits
+from mm_attr.errors import InputError
+from mm_attr.jobs.search.evaluate import SearchSource, load_search_model
+from mm_attr.problems import Problems
+from mm_attr.schema import first_values
+from mm_attr.search.index import DATABASE, SearchIndex
+
+
+@dataclass
+class IndexSummary:
+    index: SearchIndex
+    indexed: int
+    problems: Problems
+
+    def __str__(self) -> str:
+        return (
+            f"Indexed {self.indexed:,} products, and {self.index.folder} now holds "
+            f"{len(self.index):,}. Problems: {self.problems}."
+        )
+
+
+def index_catalogue(
+    catalogue: TableSource,
+    model: SearchSource,
+    out: str | os.PathLike[str],
+    layout: Layout | None = None,
+    *,
+    prune: bool = False,
+) -> IndexSummary:
+    """Put a catalogue's products into the index `out`, in place of any with the same ids.
+
+    With `prune`, products that the catalogue does not have are removed.
+    """
+    (model, remembered), layout = load_search_model(model), layout or Layout()
+    existing = SearchIndex(out, model) if Path(out, DATABASE).exists() else None
+    if layout.corpus:
+        corpus = concatenate_datasets(list(load_splits(catalogue, layout).parts.values()))
+
+        def products() -> Iterator[dict[str, Any]]:
+            return (product | {"cells": first_values(product["labels"])} for product in corpus)
+    else:
+        source = Catalogue(catalogue, layout, remembered, needs_targets=False)
+        if source.id_column is None and existing and not prune:
+            raise InputError(
+                f"{source.table.path} has no ids, so its products cannot be matched to those in "
+                f"{out}. Name them with --id, or replace the index's products with --prune."
+            )
+
+        def products() -> Iterator[dict[str, Any]]:
+            names = [name.strip() for name in source.table.header]
+            for number, row in source.numbered_rows():
+                if number:
+                    yield source.product(row, number) | {
+                        "cells": dict(zip(names, row, strict=True))
+                    }
+
+    count, sample, problems = 0, PhotoSample(), Problems()
+    for product in products():
+        count += 1
+        sample.offer(product["image"])
+    if not check_photos(sample.photos):
+        raise InputError("No product has a usable photo. Check --image and --image-root.")
+    index = SearchIndex.create(out, model) if existing is None else existing
+    progress = tqdm(products(), "Indexing", count, unit=" products")
+    return IndexSummary(index, index.add(progress, prune=prune, problems=problems), problems)

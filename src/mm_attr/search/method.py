@@ -1,0 +1,122 @@
+"""What the ways of joining photos and words have in common."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn import functional
+
+from mm_attr.errors import InputError, check_choice
+
+NO_PRETRAINED = "none"
+
+
+@dataclass(frozen=True)
+class SearchRecipe:
+    """What kind of search model to train.
+
+    Attributes:
+        method: `contrastive`, `cca` or `bilda`.
+        features: `cnn`, or `sift` for the paper's visual words.
+        vocabulary: `pos`, `glossary` for the fashion glossary, or a file with one term a line.
+        backbone: Any timm model, or `local-dir:FOLDER`.
+        pretrained: A SigLIP or DINOv2 model that `contrastive` also reads, or `none`. By default,
+            DINOv2 where the photos are large enough for it.
+    """
+
+    method: str = "contrastive"
+    features: str = "cnn"
+    vocabulary: str | os.PathLike[str] = "pos"
+    backbone: str | None = None
+    pretrained: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, ("contrastive", "cca", "bilda"))
+        check_choice("features", self.features, ("cnn", "sift"))
+        if self.pretrained not in (None, NO_PRETRAINED) and self.method != "contrastive":
+            raise InputError("--pretrained applies only to --method contrastive.")
+
+
+@dataclass
+class Texts:
+    """Counts of vocabulary terms and of all words and pairs, and SigLIP's vectors on request."""
+
+    terms: sparse.csr_array
+    grams: sparse.csr_array
+    pretrained: Callable[[Any], Tensor] | None = None
+
+
+@dataclass
+class Pairs:
+    """Products' texts and photo features. Products with one `text_id` share their text."""
+
+    texts: Texts
+    photos: Tensor
+    text_ids: Tensor
+
+
+@dataclass
+class Method:
+    """Maps texts and photos into one space, in which a larger inner product is a better match."""
+
+    name: ClassVar[str]
+
+    weights: Mapping[str, Tensor] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def candidates(cls, pairs: Pairs, seed: int) -> Iterator["Method"]:
+        """Yield fitted models, of which validation products choose one."""
+        raise NotImplementedError
+
+    def embed_texts(self, texts: Texts) -> Tensor:
+        raise NotImplementedError
+
+    def embed_photos(self, features: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def embed_photo_queries(self, features: Tensor) -> Tensor:
+        return self.embed_photos(features)
+
+    def term_scores(self, features: Tensor, known_texts: Callable[[], Texts]) -> Tensor:
+        """Score `[photos, terms]` by the terms of each photo's nearest texts (section 4.4)."""
+        texts = known_texts()
+        similarities = self.embed_photos(features) @ self.embed_texts(texts).T
+        nearest = similarities.topk(min(self.settings["neighbours"], similarities.shape[1]))
+        votes = torch.zeros_like(similarities).scatter(1, nearest.indices, nearest.values)
+        return torch.from_numpy(votes.numpy() @ (texts.terms > 0)).float()
+
+
+class ZeroShot(Method):
+    """SigLIP as it was published."""
+
+    name = "zero-shot"
+
+    def embed_texts(self, texts: Texts) -> Tensor:
+        assert texts.pretrained
+        return texts.pretrained(slice(None))
+
+    def embed_photos(self, features: Tensor) -> Tensor:
+        return functional.normalize(features[:, -self.settings["size"] :])
+
+
+def standardiser(features: Tensor) -> dict[str, Tensor]:
+    """Return a `mean` and a `scale`. The floor keeps a nearly constant feature from dominating."""
+    sample = features[:: len(features) // 5000 + 1].float()
+    return {"mean": sample.mean(dim=0), "scale": 1 / (sample.std(dim=0, correction=0) + 0.02)}
+
+
+def standardised(features: Tensor, weights: Mapping[str, Tensor]) -> Tensor:
+    return (features.float() - weights["mean"]) * weights["scale"]
+
+
+def project(bags: sparse.csr_array, table: Tensor, dropout: float = 0.0) -> Tensor:
+    """Multiply sparse rows by a matrix, perhaps leaving out a share of their entries."""
+    ids, starts = torch.tensor(bags.indices).long(), torch.tensor(bags.indptr[:-1]).long()
+    shares = functional.dropout(torch.tensor(bags.data).float(), dropout)
+    return functional.embedding_bag(ids, table, starts, mode="sum", per_sample_weights=shares)

@@ -1,0 +1,160 @@
+"""One interface over the search methods, and its folder."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from huggingface_hub import snapshot_download
+from PIL import Image
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from transformers import PreTrainedConfig
+
+from mm_attr.errors import InputError, first_line
+from mm_attr.hub.card import search_card
+from mm_attr.hub.publish import publish_folder
+from mm_attr.images import Photo, open_photo
+from mm_attr.models.heads import check_model_name
+from mm_attr.models.weights import prefixed, unprefixed, weights_digest
+from mm_attr.search.bilda import Bilda
+from mm_attr.search.cca import Cca
+from mm_attr.search.contrastive import Contrastive
+from mm_attr.search.method import Method, Texts, ZeroShot
+from mm_attr.search.photos import PRETRAINED_FOLDER, PhotoFeatures
+from mm_attr.search.pretrained import LONG_SIDE, PretrainedTower
+from mm_attr.search.vocabulary import STOP_WORDS, Vocabulary, read_glossary, words_of
+
+MODEL_TYPE, FORMAT_VERSION = "mm_attr_search", 1
+METHODS = {method.name: method for method in (Contrastive, Cca, Bilda, ZeroShot)}
+CURE = "Give the folder that `mm-attr search train` wrote, a SigLIP model, or a Hub repository."
+
+
+@dataclass
+class SearchModel:
+    """Turns texts and photos into vectors whose inner product is their match.
+
+    `terms` are what it describes photos with. `grams` are what the contrastive method reads.
+    `catalogue` and `scores` are written by training.
+    """
+
+    method: Method
+    photos: PhotoFeatures
+    terms: Vocabulary
+    grams: Vocabulary = field(default_factory=lambda: Vocabulary([]))
+    catalogue: dict[str, Any] = field(default_factory=dict)
+    scores: dict[str, Any] | None = None
+
+    def read_texts(self, texts: Sequence[str]) -> Texts:
+        tower, strings = self.photos.pretrained, np.array(texts, dtype=object)
+        found = Texts(self.terms.bags(texts), self.grams.bags(texts))
+        if tower and tower.tokenizer:
+            found.pretrained = lambda rows: tower.embed_texts(strings[rows].tolist())
+        return found
+
+    def check_text(self, text: str) -> None:
+        """Refuse a query of unknown words, whose results would be arbitrary."""
+        tower = self.photos.pretrained
+        if (self.grams or self.terms).knows(text):
+            return
+        if not tower or not any(map(tower.knows, set(words_of(text)) - STOP_WORDS)):
+            raise InputError(f"The model knows no word of {text[:80]!r}. Try other words.")
+
+    def embed_texts(self, texts: Sequence[str]) -> Tensor:
+        return self.method.embed_texts(self.read_texts(texts))
+
+    def embed_photos(self, photos: Sequence[Photo]) -> Tensor:
+        return self.method.embed_photos(self.features(photos))
+
+    def features(self, photos: Sequence[Photo]) -> Tensor:
+        opened: list[Image.Image] = [open_photo(photo, LONG_SIDE) for photo in photos]
+        return self.photos(opened)
+
+    def term_scores(self, features: Tensor, known_texts: Callable[[], Texts]) -> Tensor:
+        """Score `[photos, terms]`. CCA takes its terms from the nearest of `known_texts`."""
+        if isinstance(self.method, ZeroShot):
+            return self.method.embed_photos(features) @ self._term_vectors.T
+        return self.method.term_scores(features, known_texts)
+
+    @cached_property
+    def _term_vectors(self) -> Tensor:
+        return self.embed_texts(self.terms.terms)
+
+    def _weights(self) -> dict[str, Tensor]:
+        weights = prefixed("method.", self.method.weights)
+        return weights | prefixed("photos.", self.photos.network.state_dict())
+
+    def _description(self) -> dict[str, Any]:
+        return {
+            "method": self.method.name,
+            "settings": self.method.settings,
+            "photos": self.photos.config,
+        }
+
+    def digest(self) -> str:
+        """Return a digest that changes with anything that a vector depends on."""
+        description = json.dumps(self._description(), sort_keys=True)
+        weights = dict(sorted(self._weights().items()))
+        return weights_digest(weights, description, self.terms.terms, self.grams.terms)
+
+    def save_pretrained(self, folder: str | os.PathLike[str], name: str = "my-search") -> None:
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        weights = {name: w.cpu().contiguous().clone() for name, w in self._weights().items()}
+        save_file(weights, folder / "model.safetensors")
+        if self.photos.pretrained:
+            self.photos.pretrained.save(folder / PRETRAINED_FOLDER)
+        config = {"model_type": MODEL_TYPE, "format_version": FORMAT_VERSION, **self._description()}
+        config |= {"catalogue": self.catalogue, "scores": self.scores}
+        files = {
+            "vocabulary.json": json.dumps({"terms": self.terms.terms, "grams": self.grams.terms}),
+            "README.md": search_card(config, name),
+            "config.json": json.dumps(config, indent=2),
+        }
+        for file, content in files.items():
+            (folder / file).write_text(content, encoding="utf-8")
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
+        """Upload the model and its card in one commit, privately by default."""
+        return publish_folder(self.save_pretrained, repo_id, **options)
+
+    @classmethod
+    def from_pretrained(cls, name: str | os.PathLike[str], **hub_options: Any) -> "SearchModel":
+        """Load a saved search model, or a SigLIP model to search with as it is."""
+        check_model_name(name := os.fspath(name), CURE)
+        try:
+            config, _ = PreTrainedConfig.get_config_dict(name, **hub_options)
+            if config.get("model_type") == "siglip":
+                return cls._zero_shot(PretrainedTower(name))
+            if config.get("model_type") != MODEL_TYPE:
+                raise InputError(f"{name} is not a search model. {CURE}")
+            if config["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{name} was saved by a newer mm_attr. Upgrade to load it.")
+            folder = Path(name if Path(name).exists() else snapshot_download(name, **hub_options))
+            weights = load_file(folder / "model.safetensors")
+            vocabulary = json.loads((folder / "vocabulary.json").read_bytes())
+            return cls(
+                METHODS[config["method"]](unprefixed("method.", weights), config["settings"]),
+                PhotoFeatures.load(config["photos"], unprefixed("photos.", weights), folder),
+                Vocabulary(vocabulary["terms"]),
+                Vocabulary(vocabulary["grams"], overlapping=True),
+                config["catalogue"],
+                config["scores"],
+            )
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+            raise InputError(
+                f"Cannot load the model {name}: {first_line(error)}. {CURE}"
+            ) from error
+
+    @classmethod
+    def _zero_shot(cls, tower: PretrainedTower) -> "SearchModel":
+        config = {"image_size": [LONG_SIDE] * 2, "pretrained": tower.fingerprint()}
+        method = ZeroShot(settings={"size": tower.model.config.vision_config.hidden_size})
+        return cls(method, PhotoFeatures(config, tower), read_glossary())

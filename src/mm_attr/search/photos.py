@@ -1,0 +1,111 @@
+"""The frozen networks whose features a search model reads."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from mm_attr.features.extraction import FeatureExtractor
+from mm_attr.images import PhotoError
+from mm_attr.models.backbone import Backbone, describe_backbone, grid_shape
+from mm_attr.models.configuration import AttributeConfig
+from mm_attr.processing.photos import choose_image_size, fit_photo, run_in_batches
+from mm_attr.search.method import NO_PRETRAINED, SearchRecipe
+from mm_attr.search.pretrained import DINO, PretrainedTower
+from mm_attr.search.sift import DenseSift
+from mm_attr.training.presets import PRESETS
+
+PRETRAINED_FOLDER = "pretrained"
+MIN_DINO_SIDE = 160
+
+
+class PhotoFeatures:
+    """A CNN or SIFT, a pretrained transformer, or one of each. Their features are joined.
+
+    `config` has the `image_size`, and the fields of a `backbone` or a number of `sift_words`.
+    With `pooled_only`, a CNN gives just its activations, as in the paper.
+    """
+
+    def __init__(self, config: Mapping[str, Any], pretrained: PretrainedTower | None) -> None:
+        self.config, self.pretrained = dict(config), pretrained
+        self.network: Any = nn.Identity()
+        if "backbone" in config:
+            self.network = Backbone(AttributeConfig(**config["backbone"], summaries=True))
+        elif "sift_words" in config:
+            self.network = DenseSift(config["sift_words"])
+
+    @classmethod
+    def fit(cls, sample: Sequence[Image.Image], recipe: SearchRecipe) -> "PhotoFeatures":
+        """Choose the networks and their input size for photos like `sample`."""
+        size, name = choose_image_size(sample), recipe.pretrained
+        if name is None and recipe.method == "contrastive" and max(size) >= MIN_DINO_SIDE:
+            name = DINO
+        pretrained = PretrainedTower(name) if name and name != NO_PRETRAINED else None
+        config: dict[str, Any] = {"pretrained": pretrained and pretrained.fingerprint()}
+        if recipe.features == "sift":
+            sift = DenseSift.fit([fit_photo(photo, size) for photo in sample])
+            built = cls(config | {"image_size": size, "sift_words": len(sift.codebook)}, pretrained)
+            built.network = sift
+            return built
+        backbone = recipe.backbone or PRESETS["fast"].backbone
+        fields, fixed_size = describe_backbone(backbone)
+        config["image_size"] = size = fixed_size or size
+        config["backbone"] = fields | {"grid_shape": grid_shape(size)}
+        built = cls(config | {"pooled_only": recipe.method != "contrastive"}, pretrained)
+        built.network.load_weights(backbone)
+        return built
+
+    @classmethod
+    def load(
+        cls, config: Mapping[str, Any], weights: Mapping[str, Tensor], folder: Path
+    ) -> "PhotoFeatures":
+        built = cls(config, config["pretrained"] and PretrainedTower(folder / PRETRAINED_FOLDER))
+        built.network.load_state_dict(weights)
+        return built
+
+    @cached_property
+    def _extractors(self) -> list[FeatureExtractor]:
+        size, extractors = self.config["image_size"], []
+        if not isinstance(self.network, nn.Identity):
+            extractors.append(FeatureExtractor(self.network, size))
+        if self.pretrained:
+            extractors.append(FeatureExtractor(self.pretrained, self.pretrained.image_size(size)))
+        return extractors
+
+    def _joined(self, parts: list[Tensor]) -> Tensor:
+        if self.config.get("pooled_only"):
+            parts[0] = parts[0][:, : self.network.pooled_size]
+        return torch.cat(parts, dim=1)
+
+    def cached(self, photos: Sequence[Any]) -> tuple[Tensor, list[PhotoError | None]]:
+        """Return the usable photos' features, through the cache, and each photo's error or None."""
+        keys = [extractor.keys_for(photos) for extractor in self._extractors]
+        errors = [
+            next(
+                (key or PhotoError("It has no photo.") for key in row if not isinstance(key, str)),
+                None,
+            )
+            for row in zip(*keys, strict=True)
+        ]
+        if all(errors):
+            return torch.zeros(0, 0), errors
+        parts = [
+            extractor.cache.read(
+                [key for key, error in zip(found, errors, strict=True) if not error]
+            )
+            for extractor, found in zip(self._extractors, keys, strict=True)
+        ]
+        return self._joined(parts), errors
+
+    @torch.no_grad()
+    def __call__(self, opened: Sequence[Image.Image]) -> Tensor:
+        """Return the features of query photos, which are not kept."""
+        parts = [
+            run_in_batches(e.network, [fit_photo(p, e.image_size) for p in opened], e.state.device)
+            for e in self._extractors
+        ]
+        return self._joined(parts)
