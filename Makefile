@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test browser-test lint
 
 demo: $(VENV)/installed
 	$(BIN)/mm-attr demo
 
 test: $(VENV)/installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+browser-test: $(VENV)/installed
+	$(BIN)/pytest tests/browser
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -1,16 +1,27 @@
 """Small builders that several test files share."""
 
 import csv
+import html
+import os
+import re
+import socket
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
+from pathlib import Path
 
 import torch
 from datasets import Dataset
 
+from mm_attr import fill, index_catalogue
+from mm_attr.data import synthetic
 from mm_attr.data.products import product_features
 from mm_attr.schema import Attribute, Nesting, Schema
 
+FIXTURES = Path(__file__).with_name("fixtures")
+HOSTILE = "=cmd() <script>alert(1)</script> <img src=x onerror=alert(2)> dress"
 TINY = {"hidden_size": 32, "readout_size": 64, "dropout": 0.05}
 
 SCHEMA = Schema(
@@ -83,3 +94,61 @@ def loopback_server(handler):
     finally:
         server.shutdown()
         server.server_close()
+
+
+def launch_two(*arguments, cwd=None, **environment):
+    """Runs `accelerate launch` with two CPU processes that meet on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        "--multi_gpu",
+        "--num_processes=2",
+    ]
+    launch += ["--main_process_ip=127.0.0.1", f"--main_process_port={port}"]
+    environment |= {"ACCELERATE_USE_CPU": "true", "GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+    result = subprocess.run(
+        [*launch, *arguments],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert result.returncode == 0, result.stderr[-3000:]
+    return result
+
+
+@contextmanager
+def served(*options):
+    """Runs `mm-attr serve` on a free loopback port. Yields its address and its process."""
+    command = [sys.executable, "-m", "mm_attr", "serve", "--port", "0", *map(str, options)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            printed = ""
+            while not (address := re.search(r"Serving on (\S+)", printed)):
+                line = process.stderr.readline()
+                assert line, printed
+                printed += line
+            threading.Thread(target=process.stderr.read, daemon=True).start()
+            yield address[1], process
+        finally:
+            process.kill()
+
+
+def draw_shop(folder):
+    """Fills and indexes a small catalogue with the saved models. Returns the options to serve it.
+
+    Its first product has hostile text, and no cell is sure enough to be filled.
+    """
+    saved = FIXTURES / "format-1"
+    header, *rows = read_rows(synthetic.draw_catalogue(folder, products=40, seed=2))
+    # Markup in a cell is dropped on reading, so this is how a title comes to show some.
+    rows[0] = ["=cmd()", html.escape(HOSTILE), rows[0][2], "", "", "", ""]
+    catalogue = write_rows(folder / "catalogue.csv", [header, *rows])
+    fill(catalogue, saved / "model", folder / "filled.csv", precision=0.999)
+    index_catalogue(catalogue, saved / "index" / "model", folder / "index")
+    review = folder / "filled.review.csv"
+    return ["--model", saved / "model", "--index", folder / "index", "--review", review]

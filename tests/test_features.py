@@ -44,3 +44,19 @@ def test_timm_families(name, summaries):
     features = backbone(torch.rand(2, 3, height, width))
     cells = 25 if summaries else (height // 16) * (width // 16)
     assert features.shape == (2, backbone.summary_size + cells * backbone.channels)
+
+
+@pytest.mark.parametrize("name", ["mobilenetv3_small_050", "efficientnet_es", "resnet18"])
+def test_folding_batch_norms_changes_no_feature(name):
+    torch.manual_seed(0)
+    backbone, pixels = (
+        Backbone(AttributeConfig(backbone=name, summaries=True)),
+        torch.rand(2, 3, 80, 64),
+    )
+    for module in backbone.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            for values in (module.running_mean, module.running_var, module.weight.data):
+                values.uniform_(0.5, 1)
+    folded = backbone.for_inference()
+    assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in folded.modules())
+    torch.testing.assert_close(folded(pixels), backbone(pixels), atol=1e-3, rtol=1e-3)

@@ -7,6 +7,7 @@ import torch
 from support import PATHS, SCHEMA, TINY, random_inputs
 
 from mm_attr import AttributeConfig, InputError, MultimodalSequentialForAttributes
+from mm_attr.inference.backend import Backend
 from mm_attr.schema import BOS, UNKNOWN, Attribute, Nesting, Schema
 from mm_attr.training.presets import PRESETS
 
@@ -160,3 +161,25 @@ def test_modality_dropout_hides_either_input_but_never_the_last():
 
 def test_a_batch_of_blanks_has_a_finite_loss():
     assert build()(**random_inputs(), labels=torch.full((3, 4), UNKNOWN)).loss == 0
+
+
+@pytest.mark.parametrize("schema", [SCHEMA, PATHS])
+@pytest.mark.parametrize("beams", [1, 3])
+def test_the_predictors_search_finds_what_generate_does(schema, beams):
+    model, inputs = build(schema, "fast"), random_inputs(6)
+    model.generation_config.num_beams = beams
+    known = torch.tensor([schema.encode({"type": "Vest"} if row % 2 else {}) for row in range(6)])
+    chains = Backend(model).search(inputs, known).chains
+    assert torch.equal(chains[:, 0], model.generate(**inputs, known=known)[:, 1:-1])
+
+
+def test_the_linear_member_alone_gives_a_softmax_over_whole_paths():
+    model, nodes = build(PATHS, "fast", ngram_vocab_size=1), PATHS.attributes[0].values
+    scorer = model.encoder.ngrams
+    scorer.network_weight, scorer.bias = 0 * scorer.bias, torch.randn(len(scorer.bias))
+    scorer.weight.zero_()
+    model.generation_config.num_beams = len(nodes)
+    grams = {"ngram_ids": torch.zeros(1, 1).long(), "ngram_weights": torch.ones(1, 1)}
+    beams = Backend(model).search(random_inputs(1) | grams, torch.tensor([PATHS.encode({})]))
+    expected = scorer.bias[[PATHS.labels.index(node) for node in nodes]].softmax(dim=0)
+    torch.testing.assert_close(beams.weights[0], expected.sort(descending=True).values)

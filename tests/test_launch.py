@@ -1,12 +1,10 @@
 """`accelerate launch examples/train.py`, in real processes."""
 
 import json
-import os
 import re
-import socket
-import subprocess
-import sys
 from pathlib import Path
+
+from support import launch_two
 
 from mm_attr import evaluate, load_catalogue
 from mm_attr.data.splits import validation_split
@@ -32,7 +30,7 @@ if "LOCAL_RANK" in os.environ:
         return wrapper
 
     FeatureCache.write = noting(FeatureCache.write, lambda cache, vectors: vectors)
-    output.install_model = noting(output.install_model, lambda *_: ["saved"])
+    output.install = noting(output.install, lambda *_: ["saved"])
 """
 
 
@@ -41,32 +39,9 @@ def test_two_processes(backbone, tmp_path, fresh_catalogue):
     held_out = len(validation_split(load_catalogue(catalogue, LAYOUT))["validation"])
     assert held_out % 2  # so that one process has to pad its last batch
     (tmp_path / "sitecustomize.py").write_text(SPY)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launch = [
-        sys.executable,
-        "-m",
-        "accelerate.commands.launch",
-        "--multi_gpu",
-        "--num_processes=2",
-    ]
-    launch += ["--main_process_ip=127.0.0.1", f"--main_process_port={port}"]
     arguments = ["--attributes", ",".join(LAYOUT.attributes), "--backbone", backbone, "--epochs=12"]
-    environment = {
-        "ACCELERATE_USE_CPU": "true",
-        "GLOO_SOCKET_IFNAME": socket.if_indextoname(1),
-        "HF_ASSETS_CACHE": str(tmp_path / "assets"),
-        "PYTHONPATH": str(tmp_path),
-    }
-    result = subprocess.run(
-        [*launch, EXAMPLE, catalogue, *arguments, "--out=model"],
-        cwd=tmp_path,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    assert result.returncode == 0, result.stderr[-3000:]
+    environment = {"HF_ASSETS_CACHE": str(tmp_path / "assets"), "PYTHONPATH": str(tmp_path)}
+    result = launch_two(EXAMPLE, catalogue, *arguments, "--out=model", cwd=tmp_path, **environment)
     assert result.stdout.count("Full-chain accuracy") == 1
 
     config = json.loads((tmp_path / "model" / "config.json").read_text())

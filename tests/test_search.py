@@ -159,7 +159,7 @@ def test_the_commands(command, search_model, fresh_catalogue, tmp_path, monkeypa
     assert len(command("search", "describe", index, photo, "--top", 3).splitlines()) == 3
     assert "Removed 1 of 1" in command("search", "remove", index, hits[0]["id"])
     plot = ["--model", model, "--plot", tmp_path / "curves.png"]
-    assert "Frequency" in command("search", "evaluate", fresh_catalogue, *plot)
+    assert "frequency" in command("search", "evaluate", fresh_catalogue, *plot)
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 

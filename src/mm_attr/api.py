@@ -9,7 +9,9 @@ from mm_attr.errors import InputError
 from mm_attr.inference.pipeline import AttributePipeline
 from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.jobs.audit import audit
+from mm_attr.jobs.decisions import ReviewSession
 from mm_attr.jobs.evaluate import evaluate
+from mm_attr.jobs.export import export_onnx
 from mm_attr.jobs.fill import fill
 from mm_attr.jobs.search.evaluate import evaluate_search
 from mm_attr.jobs.search.index import index_catalogue

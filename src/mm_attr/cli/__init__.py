@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from mm_attr.cli import audit, demo, evaluate, fill, push, search, train
+from mm_attr.cli import audit, demo, evaluate, export, fill, merge, push, search, serve, train
 from mm_attr.errors import InputError, first_line
 
 app = typer.Typer(
@@ -17,7 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (demo.demo, train.train, evaluate.evaluate, fill.fill, audit.audit, push.push):
+for _command in (
+    *(demo.demo, train.train, evaluate.evaluate, fill.fill, audit.audit),
+    *(serve.serve, merge.merge, export.export, push.push),
+):
     app.command()(_command)
 app.add_typer(search.app, name="search")
 

@@ -20,14 +20,14 @@ from mm_attr.data.catalogue import Catalogue, TableSource
 from mm_attr.data.files import check_outputs, spreadsheet_safe_csv, written_whole
 from mm_attr.data.layout import Layout
 from mm_attr.data.photo_supply import PhotoSample, check_photos
-from mm_attr.data.tables import ParquetTable, table_format
+from mm_attr.data.tables import check_format
 from mm_attr.errors import InputError
 from mm_attr.inference.calibration import DEFAULT_PRECISION, sure_choices
 from mm_attr.inference.prediction import Prediction
 from mm_attr.inference.predictor import given_problems
 from mm_attr.jobs.prediction import CHUNK_ROWS, ModelSource, PredictionRun, check_precision
 from mm_attr.jobs.report import Report
-from mm_attr.jobs.review import REVIEW_COLUMNS, FillSummary, beside, review_line
+from mm_attr.jobs.review import REVIEW_COLUMNS, REVIEW_SUFFIX, FillSummary, beside, review_line
 from mm_attr.jobs.workspace import Workspace, digest
 from mm_attr.problems import Problems
 from mm_attr.processes import start_processes
@@ -55,10 +55,10 @@ def fill(
     call goes on where it stopped.
     """
     out, layout, processes = Path(out), layout or Layout(), start_processes()
-    review = beside(out, ".review.csv")
+    review = beside(out, REVIEW_SUFFIX)
     check_precision(precision)
     check_outputs([out, review, *([Path(report)] if report else [])], catalogue)
-    _check_format(catalogue, out)
+    check_format(catalogue, out)
     version = _version(catalogue)
     settings = broadcast_object_list([digest(version, _version(layout.taxonomy), layout, inputs)])
     if model is None:
@@ -110,12 +110,6 @@ def _learn(
         if processes.is_main_process:
             done.save(0, digest(_version(model / "config.json")), [])
     return model
-
-
-def _check_format(catalogue: TableSource, out: Path) -> None:
-    wanted = ParquetTable if isinstance(catalogue, Dataset) else table_format(Path(catalogue))
-    if table_format(out) is not wanted:
-        raise InputError(f"The output keeps the input's format. End --out in {wanted.suffixes[0]}.")
 
 
 def _version(source: TableSource | None) -> object:
@@ -176,8 +170,10 @@ class _Filling:
     def predict(self) -> int:
         """Save this process's share of the results, and return the number of chunks in all."""
         waiting = self._survey()
-        saved = CHUNK_ROWS * len(list(self.workspace.folder.glob("[0-9]*")))
-        expected = max(0, waiting - saved) // start_processes().num_processes
+        processes, count = start_processes(), -(-waiting // CHUNK_ROWS)
+        own = range(processes.process_index, count, processes.num_processes)
+        new = (number for number in own if not self.workspace.file(number).exists())
+        expected = sum(min(CHUNK_ROWS, waiting - number * CHUNK_ROWS) for number in new)
         started: deque[tuple[int, str, list[dict[str, Any]]]] = deque()
 
         def products() -> Iterator[dict[str, Any]]:
@@ -193,7 +189,7 @@ class _Filling:
                 self.workspace.save(number, key, results)
                 started.popleft()
                 results = []
-        return -(-waiting // CHUNK_ROWS)
+        return count
 
     def _result(self, product: dict[str, Any], prediction: Prediction) -> _Result:
         sure = sure_choices(prediction, self.run.predictor.calibration, self.summary.precision)

@@ -12,6 +12,7 @@ from mm_attr.inference.prediction import UNFAMILIAR, Prediction
 from mm_attr.problems import Problems
 
 REVIEW_COLUMNS = ("id", "attribute", "value", "confidence", "filled", "alternatives", "problem")
+REVIEW_SUFFIX = ".review.csv"
 LEAST_ALTERNATIVE = 0.001
 
 _to_json = json.JSONEncoder(ensure_ascii=False).encode

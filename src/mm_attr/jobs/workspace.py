@@ -27,22 +27,22 @@ class Workspace:
     def folder(self) -> Path:
         return self.out.with_name(f".{self.out.name}.progress") / self.identity
 
-    def _file(self, number: int) -> Path:
+    def file(self, number: int) -> Path:
         return self.folder / f"{number}.jsonl"
 
     def has(self, number: int, key: str) -> bool:
         """Say whether a chunk is saved, with this `key` for whatever else it depends on."""
-        with suppress(FileNotFoundError), open(self._file(number), encoding="ascii") as file:
+        with suppress(FileNotFoundError), open(self.file(number), encoding="ascii") as file:
             return file.readline().strip() == key
         return False
 
     def save(self, number: int, key: str, results: list[Any]) -> None:
-        with written_whole(self._file(number), self.folder) as partial:
+        with written_whole(self.file(number), self.folder) as partial:
             partial.write_text(f"{key}\n{json.dumps(results)}", encoding="ascii")
 
     def results(self, chunks: int) -> Iterator[Any]:
         for number in range(chunks):
-            yield from json.loads(self._file(number).read_bytes().partition(b"\n")[2])
+            yield from json.loads(self.file(number).read_bytes().partition(b"\n")[2])
 
     def remove(self) -> None:
         """Remove every run's results for this output."""

@@ -50,15 +50,18 @@ def score_photos(scores: np.ndarray | None, relevant: np.ndarray) -> Curves:
 
 
 def describe_retrieval(scores: Mapping[str, Any]) -> str:
-    """Write out a model's scores and its baselines', in percent."""
+    table = retrieval_table({"model": scores, **scores["baselines"]})
+    return f"Among {scores['products']:,} products:\n\n{table}"
+
+
+def retrieval_table(systems: Mapping[str, Mapping[str, Any]]) -> str:
     columns = [
         *((f"Photos, recall@{k}", "photo_recall", k) for k in SHOWN_KS),
         ("Words, precision@5", "word_precision", "5"),
         ("Words, recall@5", "word_recall", "5"),
     ]
     rows = [
-        [name.capitalize(), *(percent(found.get(key, {}).get(k)) for _, key, k in columns)]
-        for name, found in {"model": scores, **scores["baselines"]}.items()
+        [name, *(percent(found.get(key, {}).get(k)) for _, key, k in columns)]
+        for name, found in systems.items()
     ]
-    table = markdown_table(["%", *(title for title, *_ in columns)], rows)
-    return f"Among {scores['products']:,} products:\n\n{table}"
+    return markdown_table(["%", *(title for title, *_ in columns)], rows)

@@ -67,7 +67,7 @@ class MultiClassForAttributes(ParallelModel):
         cache.states["classes"] = logits = logits.float()
         # A label scores as its best chain does, so greedy decoding spells out the best class.
         with torch.no_grad():
-            scores = logits.new_full((len(logits), len(self.schema.labels)), NO_CHAIN_SCORE)
+            scores = logits.new_full((logits.shape[0], len(self.schema.labels)), NO_CHAIN_SCORE)
             for label_ids in self.classes.to(logits.device).T:
                 scores.scatter_reduce_(1, label_ids.expand_as(logits), logits, "amax")
         return scores[:, SPECIAL_LABELS:]

@@ -36,6 +36,12 @@ def table_format(path: Path) -> type[Table]:
     return found
 
 
+def check_format(source: str | os.PathLike[str] | Dataset, out: Path) -> None:
+    wanted = ParquetTable if isinstance(source, Dataset) else table_format(Path(source))
+    if table_format(out) is not wanted:
+        raise InputError(f"The output keeps the input's format. End --out in {wanted.suffixes[0]}.")
+
+
 def open_table(
     source: str | os.PathLike[str] | Dataset, expected: Collection[str], encoding: str = "utf-8"
 ) -> Table:

@@ -1,0 +1,68 @@
+"""Time per row and peak memory of `mm-attr fill` as the catalogue grows.
+
+python benchmarks/scale.py KAGGLE_FOLDER model 50000 500000
+
+Kaggle's products are repeated under new ids, and every attribute is blank.
+"""
+
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+
+import typer
+
+from mm_attr.metrics.tables import markdown_table
+
+
+def write_catalogue(kaggle: Path, rows: int, out: Path) -> None:
+    with open(kaggle / "styles.csv", newline="", encoding="utf-8") as source:
+        products = [(r["productDisplayName"], r["id"]) for r in csv.DictReader(source)]
+    with open(out, "w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["id", "title", "image"])
+        for number, (title, id_) in zip(range(rows), cycle(products)):
+            writer.writerow([number, title, kaggle.absolute() / "images" / f"{id_}.jpg"])
+
+
+def run(*arguments: object) -> tuple[float, float]:
+    """Return a command's seconds and its peak resident megabytes."""
+    start, program = time.perf_counter(), [sys.executable, "-m", "mm_attr", *map(str, arguments)]
+    process = subprocess.Popen(program, stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("The command failed.")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def main(kaggle: Path, model: Path, sizes: list[int], inputs: str = "both") -> None:
+    results = []
+    with tempfile.TemporaryDirectory() as folder:
+        source, out = Path(folder, "in.csv"), Path(folder, "out.csv")
+        options = [
+            "--model",
+            model,
+            "--inputs",
+            inputs,
+            "--out",
+            out,
+            "--report",
+            out.with_suffix(".html"),
+        ]
+        for rows in sizes:
+            write_catalogue(kaggle, rows, source)
+            seconds, peak = run("fill", source, *options)
+            report = out.with_suffix(".html").stat().st_size / 1e3
+            figures = (f"{x:,.0f}" for x in (rows, seconds, 1e6 * seconds / rows, peak, report))
+            results.append(list(figures))
+    print(
+        markdown_table(["Rows", "Seconds", "Microseconds a row", "Peak MB", "Report kB"], results)
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)

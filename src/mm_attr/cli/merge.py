@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mm_attr.cli import options
+from mm_attr.data.layout import Layout
+
+
+@options.shared_options(options.COLUMNS)
+def merge(
+    layout: Layout,
+    review: Annotated[Path, Argument(metavar="REVIEW", help="The review file that was served.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="By default, NAME.reviewed.csv.")
+    ] = None,
+    model: Annotated[str | None, Option(metavar="FOLDER", help=options.MODEL_HELP)] = None,
+) -> None:
+    """Write the filled catalogue with the decisions from the review page in it."""
+    from mm_attr.jobs.decisions import ReviewSession
+
+    written, count = ReviewSession(review, model, layout).merge(out)
+    print(f"Wrote {written} with {count:,} decided cells.")

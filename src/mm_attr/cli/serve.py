@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mm_attr.cli import options
+from mm_attr.data.layout import Layout
+from mm_attr.extras import import_extra
+
+REVIEW_HELP = "A review file that fill wrote, beside its filled catalogue."
+TOKEN_HELP = "What callers must send. Needed on any address but loopback."
+
+
+@options.shared_options(options.COLUMNS)
+def serve(
+    layout: Layout,
+    model: Annotated[str | None, Option(metavar="FOLDER", help=options.MODEL_HELP)] = None,
+    index: Annotated[Path | None, Option(metavar="FOLDER", help="A search index.")] = None,
+    review: Annotated[Path | None, Option(metavar="FILE", help=REVIEW_HELP)] = None,
+    host: Annotated[str, Option(metavar="ADDRESS")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    token: Annotated[str | None, Option(envvar="MM_ATTR_TOKEN", help=TOKEN_HELP)] = None,
+) -> None:
+    """Serve a JSON API, and a page for trying, searching and reviewing."""
+    server = import_extra("mm_attr.serving.app", "serve")
+    server.check_access(host, token)
+    server.run(server.create_app(model, index, review, layout, token=token), host, port)

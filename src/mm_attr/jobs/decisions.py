@@ -1,0 +1,195 @@
+"""Settling the cells that a fill left for review, and merging the decisions into the catalogue."""
+
+import os
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mm_attr.data.catalogue import Catalogue
+from mm_attr.data.files import check_outputs, looks_like_formula, written_whole
+from mm_attr.data.layout import Layout
+from mm_attr.data.photo_supply import check_photos
+from mm_attr.data.tables import BINARY_FORMATS, TEXT_FORMATS, check_format, open_table
+from mm_attr.data.tables.base import is_empty
+from mm_attr.errors import InputError
+from mm_attr.inference.prediction import Prediction
+from mm_attr.jobs.prediction import ModelSource, PredictionRun
+from mm_attr.jobs.review import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
+from mm_attr.jobs.workspace import digest
+from mm_attr.schema import first_values
+
+MAX_VALUE_CHARACTERS = 1000
+
+
+@dataclass
+class OpenCell:
+    """The next cell to settle. `key` names its product, and `known` has its other values."""
+
+    key: str
+    attribute: str
+    product: dict[str, Any]
+    known: dict[str, str]
+    prediction: Prediction
+
+
+class ReviewSession:
+    """The doubtful cells of one fill. Each decision is on disk when its call returns.
+
+    By default the filled catalogue and the model are those beside the review file.
+    """
+
+    def __init__(
+        self,
+        review: str | os.PathLike[str],
+        model: ModelSource | None = None,
+        layout: Layout | None = None,
+    ) -> None:
+        review = Path(review)
+        doubtful = _doubtful_cells(review)
+        self.filled = _filled_catalogue(review)
+        self.log = beside(self.filled, ".decisions.sqlite")
+        self.run = PredictionRun.start(model or beside(self.filled, ".model"), "both")
+        self.source = Catalogue(self.filled, layout or Layout(), self.run.layout)
+        self.products: dict[str, dict[str, Any]] = {}
+        self.cells: list[tuple[str, str]] = []
+        for key, product, blanks in self._rows():
+            ids = (product["id"], "'" + product["id"]) if product else ()
+            if names := [name for name in blanks if any((id_, name) in doubtful for id_ in ids)]:
+                self.products[key] = product
+                self.cells += [(key, name) for name in names]
+        if doubtful and not self.cells:
+            raise InputError(f"No blank cell of {self.filled} is in {review}. Check --id.")
+        with self._database() as database:
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS decisions (number INTEGER PRIMARY KEY, product TEXT, "
+                "id TEXT, attribute TEXT, value TEXT, UNIQUE (product, attribute))"
+            )
+
+    def check_photos(self) -> None:
+        if self.run.uses_photos:
+            check_photos([p["image"] for p in self.products.values() if p["image"]])
+
+    def _rows(self) -> Iterator[tuple[str, dict[str, Any], list[str]]]:
+        """Yield each row's key, product and blanks. A key follows its product's id and text."""
+        repeats: Counter[str] = Counter()
+        for number, row in self.source.numbered_rows():
+            if not number:
+                yield "", {}, []
+                continue
+            product = self.source.product(row, number)
+            photo = os.path.basename(product["image"] or "")
+            identity = digest(product["id"], product["text"] or photo)
+            repeats[identity] += 1
+            yield f"{identity}-{repeats[identity]}", product, self.source.labels.blank_names(row)
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.log)) as database, database:
+                yield database
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"Cannot keep decisions in {self.log}: {error}.") from error
+
+    def decisions(self) -> dict[tuple[str, str], str | None]:
+        """Each settled cell's value, or None where it was skipped, oldest first."""
+        with self._database() as database:
+            rows = database.execute(
+                "SELECT product, attribute, value FROM decisions ORDER BY number"
+            )
+            return {(key, name): value for key, name, value in rows}
+
+    def counts(self) -> dict[str, int]:
+        decisions = self.decisions()
+        values = [decisions[cell] for cell in self.cells if cell in decisions]
+        skipped = values.count(None)
+        return {
+            "left": len(self.cells) - len(values),
+            "decided": len(values) - skipped,
+            "skipped": skipped,
+        }
+
+    def next_cell(self) -> OpenCell | None:
+        """Predict the first unsettled cell afresh, given its product's decisions so far."""
+        decisions = self.decisions()
+        key, name = next((cell for cell in self.cells if cell not in decisions), ("", ""))
+        if not key:
+            return None
+        product, predictor = self.products[key], self.run.predictor
+        decided = {n: value for n in predictor.schema.names if (value := decisions.get((key, n)))}
+        known = decided | first_values(product["labels"])
+        (prediction,) = predictor.predict_many(self.run.requests([product | {"known": known}]))
+        return OpenCell(key, name, product, known, prediction)
+
+    def decide(self, key: str, attribute: str, value: str | None) -> None:
+        """Settle a cell with a value, known to the model or new, or skip it with None."""
+        if (key, attribute) not in self.cells:
+            raise InputError("That cell is not one of those left for review.")
+        if value is not None:
+            value = self._checked(attribute, value.strip())
+        with self._database() as database:
+            row = key, self.products[key]["id"], attribute, value
+            database.execute("REPLACE INTO decisions VALUES (NULL, ?, ?, ?, ?)", row)
+
+    def _checked(self, attribute: str, value: str) -> str:
+        schema = self.run.predictor.schema
+        if not 0 < len(value) <= MAX_VALUE_CHARACTERS or not value.isprintable():
+            raise InputError(f"A value is one line of 1 to {MAX_VALUE_CHARACTERS:,} characters.")
+        if looks_like_formula(value) and not schema.knows(attribute, value):
+            raise InputError("A spreadsheet would take that value for a formula. Reword it.")
+        if not self.source.labels.written(attribute, value):
+            raise InputError(f"{value!r} is not in the taxonomy.")
+        return schema.spellings(attribute, value)[0]
+
+    def undo(self) -> None:
+        with self._database() as database:
+            database.execute(
+                "DELETE FROM decisions WHERE number = (SELECT max(number) FROM decisions)"
+            )
+
+    def reopen_skipped(self) -> None:
+        with self._database() as database:
+            database.execute("DELETE FROM decisions WHERE value IS NULL")
+
+    def merge(self, out: str | os.PathLike[str] | None = None) -> tuple[Path, int]:
+        """Write the filled catalogue with the decisions in it. Return its name and their number."""
+        stem = beside(self.filled, ".reviewed")
+        out = Path(out or f"{stem}{self.filled.name[len(stem.stem) :]}")
+        check_outputs([out], self.filled)
+        check_format(self.filled, out)
+        values: dict[str, dict[str, str]] = defaultdict(dict)
+        for (key, name), value in self.decisions().items():
+            if value:
+                values[key][name] = self.source.labels.written(name, value)
+        changes = [
+            {name: values[key][name] for name in blanks if name in values.get(key, ())}
+            for key, _, blanks in self._rows()
+        ]
+        with written_whole(out) as partial:
+            self.source.write(partial, changes)
+        return out, sum(map(len, changes))
+
+
+def _doubtful_cells(review: Path) -> set[tuple[str, str]]:
+    if not review.name.endswith(REVIEW_SUFFIX):
+        raise InputError(f"Give the review file that fill wrote, such as filled{REVIEW_SUFFIX}.")
+    table = open_table(review, REVIEW_COLUMNS)
+    id_, attribute, filled = map(table.require, ("id", "attribute", "filled"))
+    rows = (row for row in table.rows() if not is_empty(row))
+    return {(row[id_], row[attribute]) for row in rows if row[filled].lower() != "true"}
+
+
+def _filled_catalogue(review: Path) -> Path:
+    stem = review.name.removesuffix(REVIEW_SUFFIX)
+    suffixes = [suffix for each in TEXT_FORMATS + BINARY_FORMATS for suffix in each.suffixes]
+    names = {stem + suffix + gz for suffix in suffixes for gz in ("", ".gz")}
+    found = [file for file in review.parent.iterdir() if file.name.lower() in map(str.lower, names)]
+    if len(found) != 1:
+        raise InputError(
+            f"Keep exactly one filled catalogue, such as {stem}.csv, beside {review}. "
+            f"There are {len(found)}."
+        )
+    return found[0]

@@ -1,0 +1,62 @@
+"""Exporting a model to ONNX."""
+
+import json
+import os
+from pathlib import Path
+
+from mm_attr.data.catalogue import Catalogue
+from mm_attr.data.layout import Layout
+from mm_attr.data.photo_supply import check_photos, sample_photos
+from mm_attr.data.products import spread_sample
+from mm_attr.data.sources import Source, load_splits
+from mm_attr.export.graphs import write_graphs
+from mm_attr.export.quantise import quantise
+from mm_attr.hub.publish import write_model_folder
+from mm_attr.inference.onnx_backend import FOLDER, MANIFEST, OnnxBackend
+from mm_attr.inference.predictor import AttributePredictor
+from mm_attr.jobs.prediction import ModelSource, PredictionRun
+from mm_attr.models.weights import weights_digest
+from mm_attr.training import output
+
+CALIBRATION_ROWS = 256
+
+
+def export_onnx(
+    model: ModelSource,
+    out: str | os.PathLike[str],
+    *,
+    int8: Source | None = None,
+    layout: Layout | None = None,
+) -> None:
+    """Write a copy of the model that runs in ONNX Runtime, wherever a model folder is taken.
+
+    `int8` is a catalogue or a corpus, whose products set the ranges of 8-bit arithmetic.
+    """
+    output.check_output_folder(out := Path(out))
+    run = PredictionRun.start(model, "both", device="cpu")
+    predictor = AttributePredictor(run.predictor.model.cpu(), run.predictor.processor)
+    requests = [] if int8 is None else list(run.requests(_sample(int8, layout or Layout(), run)))
+
+    def write(folder: Path) -> None:
+        write_model_folder(predictor.model, predictor.processor, folder)
+        (graphs := folder / FOLDER).mkdir()
+        write_graphs(predictor, graphs)
+        if requests:
+            predictor.backend = OnnxBackend(predictor.model, graphs, "float32")
+            quantise(predictor, requests)
+        precision = "int8" if requests else "float32"
+        manifest = {"weights": weights_digest(predictor.model), "precision": precision}
+        (graphs / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+
+    output.install(write, out)
+
+
+def _sample(catalogue: Source, layout: Layout, run: PredictionRun) -> list[dict[str, object]]:
+    if layout.corpus or isinstance(catalogue, dict):
+        products = load_splits(catalogue, layout).parts["train"]
+    else:
+        products = Catalogue(catalogue, layout, run.layout).to_dataset()
+    sample = spread_sample(products, CALIBRATION_ROWS)
+    if run.uses_photos:
+        check_photos(sample_photos(sample))
+    return sample.to_list()

@@ -1,0 +1,63 @@
+"""The JSON endpoints."""
+
+from fastapi import APIRouter
+
+from mm_attr.inference.calibration import DEFAULT_PRECISION, sure_choices
+from mm_attr.serving import messages
+from mm_attr.serving.service import Service
+
+
+def api_routes(service: Service) -> APIRouter:
+    router = APIRouter(
+        responses={status: {"model": messages.Refusal} for status in (413, 422, 503)}
+    )
+
+    @router.post("/predict")
+    async def predict(
+        body: messages.Products | messages.Product,
+    ) -> list[messages.Predicted] | messages.Predicted:
+        """Predict the attributes of one product, or of each in `products`."""
+        products = body.products if isinstance(body, messages.Products) else [body]
+        for product in products:
+            service.predictor.schema.check_names(product.known)
+        photos = await service.open_photos([product.photo for product in products])
+        requests = [
+            {"title": product.title, "image": photo, "known": product.known}
+            for product, photo in zip(products, photos, strict=True)
+        ]
+        answers = []
+        for prediction in await service.predict(requests):
+            sure = sure_choices(prediction, service.predictor.calibration, DEFAULT_PRECISION)
+            answers.append(
+                messages.Predicted(
+                    values=prediction.values,
+                    confidences=prediction.confidences,
+                    alternatives=prediction.alternatives,
+                    sure={name: value for name, (value, _) in sure.items()},
+                    problems=prediction.problems,
+                )
+            )
+        return answers if isinstance(body, messages.Products) else answers[0]
+
+    @router.post("/search")
+    async def search(body: messages.Search) -> list[messages.Found]:
+        """Find the products that best match words, a photo, or both."""
+        hits = await service.search(body)
+        return [messages.Found(id=hit.id, score=hit.score, text=hit.text) for hit in hits]
+
+    @router.post("/describe")
+    async def describe(body: messages.Describe) -> list[messages.Term]:
+        """List the terms that best describe a photo."""
+        (photo,) = await service.open_photos([body.photo])
+        (terms,) = await service.describe([photo or b""])
+        return [messages.Term(term=term, score=score) for term, score in terms[: body.top]]
+
+    @router.get("/health")
+    def health() -> messages.Health:
+        """Say what the server has loaded."""
+        return messages.Health(
+            attributes=service.predictor.schema.names if service.parts["model"] else None,
+            products=None if service.parts["index"] is None else len(service.index),
+        )
+
+    return router

@@ -1,0 +1,77 @@
+"""What the server was given, behind one worker thread."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from PIL import Image
+from starlette.exceptions import HTTPException
+
+from mm_attr.images import open_photo
+from mm_attr.inference.predictor import AttributePredictor
+from mm_attr.jobs.decisions import ReviewSession
+from mm_attr.search.index import Hit, Query, SearchIndex
+from mm_attr.serving.batching import Batcher
+from mm_attr.serving.messages import MAX_TOP, Search
+
+MAX_PHOTO_PIXELS, MAX_REQUEST_PIXELS = 50_000_000, 1_000_000_000
+KEPT_SIDE = 448  # twice the usual largest input, so that shrinking twice costs no detail
+
+Result = TypeVar("Result")
+
+
+class Service:
+    def __init__(
+        self,
+        predictor: AttributePredictor | None,
+        index: SearchIndex | None,
+        review: ReviewSession | None,
+    ) -> None:
+        self.parts = {"model": predictor, "index": index, "review": review}
+        self._worker = ThreadPoolExecutor(1)
+        self._decoders = ThreadPoolExecutor(4)
+        self.predict = Batcher(lambda p: list(self.predictor.predict_many(p)), self._worker)
+        self.describe = Batcher(lambda p: self.index.describe_many(p, MAX_TOP), self._worker)
+        self._query = Batcher(lambda queries: self.index.query_many(queries), self._worker)
+
+    def _part(self, option: str) -> Any:
+        if self.parts[option] is None:
+            raise HTTPException(404, f"This server was started without --{option}.")
+        return self.parts[option]
+
+    @property
+    def predictor(self) -> AttributePredictor:
+        return self._part("model")
+
+    @property
+    def index(self) -> SearchIndex:
+        return self._part("index")
+
+    @property
+    def review(self) -> ReviewSession:
+        return self._part("review")
+
+    async def call(self, work: Callable[[], Result]) -> Result:
+        """Run something that uses a model or the review, in turn with the batches."""
+        return await asyncio.wrap_future(self._worker.submit(work))
+
+    async def open_photos(self, uploads: Sequence[bytes | None]) -> list[Image.Image | None]:
+        """Decode before queueing, so that a bad photo fails only its own request."""
+        limit = min(MAX_PHOTO_PIXELS, MAX_REQUEST_PIXELS // max(1, sum(map(bool, uploads))))
+
+        def opened(number: int, upload: bytes) -> Image.Image:
+            photo = open_photo(upload, KEPT_SIDE // 2, f"number {number}", limit)
+            photo.thumbnail((KEPT_SIDE, KEPT_SIDE))
+            return photo
+
+        def open_all() -> list[Image.Image | None]:
+            return [opened(n, upload) if upload else None for n, upload in enumerate(uploads, 1)]
+
+        if not any(uploads):
+            return open_all()
+        return await asyncio.wrap_future(self._decoders.submit(open_all))
+
+    async def search(self, request: Search) -> list[Hit]:
+        (photo,) = await self.open_photos([request.photo])
+        return (await self._query([Query(request.text, photo, request.where, request.top)]))[0]
