@@ -8,7 +8,9 @@ from mm_attr.data.files import read_lines
 from mm_attr.errors import InputError
 from mm_attr.schema import PATH_SEPARATOR, fold, split_path
 
-LINE = re.compile(r"(?:(?P<google>\d+) - |(?P<shopify>gid://\S+)\s+: )?(?P<path>.*)", re.DOTALL)
+LINE = re.compile(
+    r"(?:(?P<google>\d+)\s[-\u2013\u2014]\s|(?P<shopify>gid://\S+)\s+:\s)?(?P<path>.*)", re.DOTALL
+)
 
 
 class Taxonomy:

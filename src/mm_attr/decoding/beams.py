@@ -1,9 +1,10 @@
 """Beam search over a schema's positions, for any back end.
 
 Chains have one length and each step has few labels, so this does far less than `generate`. It
-finds the same chains.
+finds the same chains, but stops extending a beam that has become negligible.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,8 +14,11 @@ from torch import Tensor
 from mm_attr.decoding.constraints import ChainConstraints
 from mm_attr.schema import UNKNOWN
 
-# Takes each beam's newest label and the row of the beam that it extends, and returns its logits.
-Advance = Callable[[Tensor, Tensor], Tensor]
+NEGLIGIBLE = math.log(1e-3)  # beside the best beam
+
+# Takes each live beam's newest label, the row of the last call that it extends, and its product.
+# Returns its logits.
+Advance = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 @dataclass
@@ -37,7 +41,7 @@ def search_chains(
     chains = torch.full((batch, constraints.length), UNKNOWN)
     totals, first_rows = torch.zeros(batch, 1), torch.arange(batch)[:, None]
     given = known if (known != UNKNOWN).any() else None
-    history = []
+    history, live_row = [], torch.arange(batch)
     for step, span in enumerate(constraints.spans):
         scores = constraints.log_probabilities(logits[:, span], step, chains, given)
         width, values = totals.shape[1], scores.shape[1]
@@ -48,7 +52,15 @@ def search_chains(
         chains[:, step] = best.flatten() % values + span.start
         history.append((scores, origins))
         if step + 1 < constraints.length:
-            logits = advance(chains[:, step], origins)
+            alive = totals > totals[:, :1] + NEGLIGIBLE
+            if given is not None:  # a value known later can revive any beam
+                alive |= (given[:, step + 1 :] != UNKNOWN).any(dim=1, keepdim=True)
+            alive[:, 0] = True
+            totals, alive = totals.masked_fill(~alive, -torch.inf), alive.flatten()
+            (rows,) = alive.nonzero(as_tuple=True)
+            live = advance(chains[rows, step], live_row[origins[rows]], rows // totals.shape[1])
+            live_row = alive.cumsum(dim=0) - 1  # a dead beam borrows its neighbour's
+            logits = live[live_row]
 
     steps, rows = [], torch.arange(len(chains))
     for scores, origins in reversed(history):

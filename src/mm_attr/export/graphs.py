@@ -16,8 +16,8 @@ from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.models.weights import Tensors, prefixed, unprefixed
 
 OPSET = 20
-# Sizes are all different and above one, so that tracing takes none for a constant or another.
-PRODUCTS, BEAMS, PIECES = 2, 3, 7
+# Different and above one, so that tracing takes neither for a constant or for the other.
+PRODUCTS, PIECES = 2, 7
 
 
 class _PaddedTexts:
@@ -100,7 +100,8 @@ def _runs_along_text(name: str) -> bool:
 def write_graphs(predictor: AttributePredictor, folder: Path) -> None:
     import_extra("onnxscript", "onnx")
     model = copy.deepcopy(predictor.model)
-    backend, inputs = Backend(model), {}
+    backend = Backend(model)
+    inputs: Tensors = {}
     if backend.backbone:
         pixels = {"pixels": torch.rand(PRODUCTS, 3, *predictor.processor.image_size)}
 
@@ -132,8 +133,7 @@ def write_graphs(predictor: AttributePredictor, folder: Path) -> None:
         return {"logits": logits} | prefixed(names.NEW_STATE, states)
 
     first = _export(folder / names.FIRST_STEP, model, first_step, inputs)
-    beams = torch.arange(PRODUCTS).repeat_interleave(BEAMS)
-    states = {name: state[beams] for name, state in unprefixed(names.NEW_STATE, first).items()}
-    example = {"labels": beams} | prefixed(names.STATE, states)
+    example = {"labels": torch.zeros(PRODUCTS, dtype=torch.long)}
+    example |= prefixed(names.STATE, unprefixed(names.NEW_STATE, first))
     example |= prefixed(names.MEMORY, unprefixed(names.MEMORY, first))
     _export(folder / names.NEXT_STEP, model, next_step, example)

@@ -8,12 +8,12 @@ from typing import Any
 from torch import Tensor
 
 from mm_attr.extras import import_extra
-from mm_attr.inference.onnx_backend import Graph, OnnxBackend
+from mm_attr.inference.onnx_backend import FIRST_STEP, NEXT_STEP, Graph
 from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.models.weights import Tensors
 
-# Smaller layers gain nothing, and the first layers of a backbone lose the most.
-OPERATORS, MIN_WEIGHTS = ["Conv", "MatMul", "Gemm"], 30_000
+# Smaller layers gain nothing. A backbone's convolutions gain little, and lose the most accuracy.
+OPERATORS, MIN_WEIGHTS = ["MatMul", "Gemm"], 30_000
 BATCH_SIZE = 32
 
 
@@ -35,9 +35,8 @@ class _Recorder:
 def quantise(predictor: AttributePredictor, products: Iterable[Mapping[str, Any]]) -> None:
     """Rewrite the float graphs that `predictor` runs. It must not be used afterwards."""
     backend: Any = predictor.backend
-    assert isinstance(backend, OnnxBackend)
-    recorders = {file: _Recorder(graph) for file, graph in backend.graphs.items()}
-    backend.graphs = dict(recorders)
+    recorders = {file: _Recorder(backend.graphs[file]) for file in (FIRST_STEP, NEXT_STEP)}
+    backend.graphs |= recorders
     for _ in predictor.predict_many(products, BATCH_SIZE):
         pass
     for file, recorder in recorders.items():
@@ -48,7 +47,7 @@ def quantise(predictor: AttributePredictor, products: Iterable[Mapping[str, Any]
 def _quantise_graph(file: Path, recorder: _Recorder) -> None:
     onnx, tools = import_extra("onnx", "onnx"), import_extra("onnxruntime.quantization", "onnx")
     graph = onnx.load(file).graph
-    sizes = {each.name: math.prod(each.dims) for each in graph.initializer}
+    sizes = {each.name: math.prod(each.dims) for each in graph.initializer if len(each.dims) == 2}
     nodes = [
         node.name
         for node in graph.node
@@ -65,4 +64,5 @@ def _quantise_graph(file: Path, recorder: _Recorder) -> None:
             activation_type=tools.QuantType.QUInt8,
             weight_type=tools.QuantType.QInt8,
             reduce_range=True,  # CPUs without VNNI overflow on the full range
+            extra_options={"OpTypesToExcludeOutputQuantization": OPERATORS},
         )

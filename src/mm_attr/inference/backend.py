@@ -42,7 +42,7 @@ class Backend:
         return *self._decode(memory, labels, DecodingCache()), dict(memory)
 
     def next_step(self, labels: Tensor, states: Tensors, memory: Tensors) -> tuple[Tensor, Tensors]:
-        """`labels` and `states` have a row for each beam, and `memory` one for each product."""
+        """Each tensor has a row for each beam."""
         return self._decode(Memory(**memory), labels, DecodingCache(dict(states), steps=1))
 
     def _decode(
@@ -53,11 +53,15 @@ class Backend:
 
     def search(self, inputs: Mapping[str, Tensor], known: Tensor) -> Beams:
         device = self.model.device
+        states: Tensors = {}
 
-        def advance(labels: Tensor, origins: Tensor) -> Tensor:
+        def advance(labels: Tensor, origins: Tensor, products: Tensor) -> Tensor:
             nonlocal states
             states = {name: state[origins.to(device)] for name, state in states.items()}
-            logits, states = self.next_step(labels.to(device), states, memory)
+            own = memory
+            if len(products) > len(known):
+                own = {name: tensor[products.to(device)] for name, tensor in memory.items()}
+            logits, states = self.next_step(labels.to(device), states, own)
             return logits.cpu()
 
         with reduced_precision(device):

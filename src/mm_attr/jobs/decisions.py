@@ -1,5 +1,6 @@
 """Settling the cells that a fill left for review, and merging the decisions into the catalogue."""
 
+import logging
 import os
 import sqlite3
 from collections import Counter, defaultdict
@@ -20,7 +21,9 @@ from mm_attr.inference.prediction import Prediction
 from mm_attr.jobs.prediction import ModelSource, PredictionRun
 from mm_attr.jobs.review import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
 from mm_attr.jobs.workspace import digest
-from mm_attr.schema import first_values
+from mm_attr.schema import first_values, fold
+
+logger = logging.getLogger(__name__)
 
 MAX_VALUE_CHARACTERS = 1000
 
@@ -57,12 +60,14 @@ class ReviewSession:
         self.products: dict[str, dict[str, Any]] = {}
         self.cells: list[tuple[str, str]] = []
         for key, product, blanks in self._rows():
-            ids = (product["id"], "'" + product["id"]) if product else ()
-            if names := [name for name in blanks if any((id_, name) in doubtful for id_ in ids)]:
+            if names := [name for name in blanks if _cell(product["id"], name) in doubtful]:
                 self.products[key] = product
                 self.cells += [(key, name) for name in names]
         if doubtful and not self.cells:
             raise InputError(f"No blank cell of {self.filled} is in {review}. Check --id.")
+        found = {_cell(self.products[key]["id"], name) for key, name in self.cells}
+        if lost := len(doubtful - found):
+            logger.warning("%d cells of %s are not blanks of %s.", lost, review, self.filled)
         with self._database() as database:
             database.execute(
                 "CREATE TABLE IF NOT EXISTS decisions (number INTEGER PRIMARY KEY, product TEXT, "
@@ -179,7 +184,12 @@ def _doubtful_cells(review: Path) -> set[tuple[str, str]]:
     table = open_table(review, REVIEW_COLUMNS)
     id_, attribute, filled = map(table.require, ("id", "attribute", "filled"))
     rows = (row for row in table.rows() if not is_empty(row))
-    return {(row[id_], row[attribute]) for row in rows if row[filled].lower() != "true"}
+    return {_cell(row[id_], row[attribute]) for row in rows if fold(row[filled]) != "true"}
+
+
+def _cell(id_: str, attribute: str) -> tuple[str, str]:
+    """A spreadsheet may have dropped leading zeros, or the apostrophe before a formula."""
+    return fold(id_).lstrip("'0"), fold(attribute).lstrip("'")
 
 
 def _filled_catalogue(review: Path) -> Path:

@@ -80,7 +80,7 @@ class Backbone(nn.Module):
                 if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                     setattr(module, first, fuse_conv_bn_eval(conv, norm))
                     setattr(module, second, getattr(norm, "act", nn.Identity()))
-        return folded.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return folded.to(memory_format=torch.channels_last)
 
     def forward(self, pixels: Tensor) -> Tensor:
         # Whole rows are scaled at once, which is far quicker than three channels at a time.

@@ -135,11 +135,8 @@ class NgramScorer(nn.Module):
 
     def blend(self, logits: Tensor, previous: Tensor, memory: Memory) -> Tensor:
         """Mix the linear scores into the logits that follow `previous`, where there is text."""
-        previous = previous.reshape(memory.summary.shape[0], -1)
-        by_product = logits.reshape(*previous.shape, -1)
-        linear = self.step_scores(memory["ngram_scores"], previous)
-        blended = by_product * self.network_weight + linear
-        return blended.where(memory["text_mask"][:, :1, None], by_product).reshape_as(logits)
+        blended = logits * self.network_weight + self.step_scores(memory["ngram_scores"], previous)
+        return blended.where(memory["text_mask"][:, :1, None], logits)
 
 
 class ImageEncoder(nn.Module):

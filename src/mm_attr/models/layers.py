@@ -46,16 +46,16 @@ class MemoryAttention(nn.Module):
         Returns the contexts, which are zero for an empty memory, and the weights as
         `[batch, heads, steps, cells]`.
         """
-        by_head = (self.heads, -1)
-        queries = self.query(queries).unflatten(-1, by_head)
-        queries = queries / math.sqrt(queries.shape[-1])
-        queries = torch.einsum("bshd,hdm->bhsm", queries, self.key.weight.unflatten(0, by_head))
-        scores = queries.flatten(1, 2) @ memory.transpose(1, 2)
+        by_head, shape = (self.heads, -1), queries.shape
+        # The heads come first for the projections, and the batch first for the attention.
+        queries = self.query(queries).flatten(0, 1).unflatten(1, by_head).transpose(0, 1)
+        queries = queries / math.sqrt(queries.shape[-1]) @ self.key.weight.unflatten(0, by_head)
+        scores = queries.unflatten(1, shape[:2]).transpose(0, 1).flatten(1, 2) @ memory.mT
         mask = mask[:, None]
         weights = scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(dim=-1) * mask
-        mixed = (weights @ memory).unflatten(1, by_head)
-        values = torch.einsum("bhsm,hdm->bshd", mixed, self.value.weight.unflatten(0, by_head))
-        contexts = self.output(values.flatten(2) + self.value.bias)
+        mixed = (weights @ memory).unflatten(1, by_head).transpose(0, 1).flatten(1, 2)
+        values = mixed @ self.value.weight.unflatten(0, by_head).mT
+        contexts = self.output(values.transpose(0, 1).reshape(shape) + self.value.bias)
         return contexts * mask.any(dim=-1, keepdim=True), weights.unflatten(1, by_head)
 
 

@@ -42,10 +42,8 @@ class MultimodalSequentialForAttributes(AttributeModel):
             states = states + summary
 
         states = self._run_layer(0, states, (), cache)
-        # A product's beams share its memory, and attend to it side by side as its steps do.
-        queries = states.reshape(memory.summary.shape[0], -1, states.shape[-1])
-        attended = [self.attention[name](queries, *each) for name, each in memory.sources().items()]
-        contexts = tuple(context.reshape_as(states) for context, _ in attended)
+        attended = [self.attention[name](states, *each) for name, each in memory.sources().items()]
+        contexts = tuple(context for context, _ in attended)
         for index in range(1, len(self.layers)):
             states = self._run_layer(index, states, contexts, cache)
 

@@ -19,7 +19,7 @@ from mm_attr.search.method import Method, Pairs, Texts, project, standardised, s
 from mm_attr.search.towers import SIZE, photo_tower, train_towers
 
 TOWERS = 2
-CCA_GRAMS, TEXT_RIDGE, PHOTO_RIDGE = 2500, 1.0, 2.0
+CCA_GRAMS, TEXT_RIDGE, PHOTO_RIDGE = 2500, 1.0, 1.0
 CCA_SHARES, SIGLIP_SHARES, HUB_SHARES = (0.25, 0.5, 1.0), (0.5, 1.0, 2.0), (0.0, 0.5, 1.0)
 SAMPLE_ROWS, MAX_CENTRES, TEXTS_PER_CENTRE, HUB_TEMPERATURE = 4000, 800, 5, 0.08
 TERM_STEPS, TERM_BATCH = 400, 512
@@ -118,6 +118,7 @@ def _tf_idf(grams: sparse.csr_array, idf: Tensor) -> sparse.csr_array:
 def _train_members(pairs: Pairs) -> dict[str, Tensor]:
     counts = torch.from_numpy((pairs.texts.grams > 0).sum(axis=0))
     weights = standardiser(pairs.photos)
+    weights["scale"] *= pairs.emphasis
     weights["idf"] = 1 + ((1 + len(pairs.photos)) / (1 + counts)).log()
     grams = _tf_idf(pairs.texts.grams, weights["idf"])
 

@@ -7,7 +7,8 @@ from mm_attr.extras import import_extra
 
 numba = import_extra("numba", "search")
 
-Counts, Indices = NDArray[np.float32], NDArray[np.int32]
+Counts = NDArray[np.float32]
+Indices = NDArray[np.int32]
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")

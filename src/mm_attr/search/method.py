@@ -53,11 +53,15 @@ class Texts:
 
 @dataclass
 class Pairs:
-    """Products' texts and photo features. Products with one `text_id` share their text."""
+    """Products' texts and photo features. Products with one `text_id` share their text.
+
+    `emphasis` says how much each photo feature should count once it is standardised.
+    """
 
     texts: Texts
     photos: Tensor
     text_ids: Tensor
+    emphasis: Tensor
 
 
 @dataclass

@@ -21,6 +21,8 @@ from mm_attr.training.presets import PRESETS
 
 PRETRAINED_FOLDER = "pretrained"
 MIN_DINO_SIDE = 160
+# Beside a transformer's features, a CNN's are more numerous and tell less.
+CNN_EMPHASIS = 0.4
 
 
 class PhotoFeatures:
@@ -81,6 +83,12 @@ class PhotoFeatures:
             parts[0] = parts[0][:, : self.network.pooled_size]
         return torch.cat(parts, dim=1)
 
+    def emphasis(self, features: int) -> Tensor:
+        weights = torch.ones(features)
+        if self.pretrained and isinstance(self.network, Backbone):
+            weights[: self.network.min_size] = CNN_EMPHASIS
+        return weights
+
     def cached(self, photos: Sequence[Any]) -> tuple[Tensor, list[PhotoError | None]]:
         """Return the usable photos' features, through the cache, and each photo's error or None."""
         keys = [extractor.keys_for(photos) for extractor in self._extractors]
@@ -95,7 +103,7 @@ class PhotoFeatures:
             return torch.zeros(0, 0), errors
         parts = [
             extractor.cache.read(
-                [key for key, error in zip(found, errors, strict=True) if not error]
+                [str(key) for key, error in zip(found, errors, strict=True) if not error]
             )
             for extractor, found in zip(self._extractors, keys, strict=True)
         ]

@@ -16,7 +16,7 @@ def api_routes(service: Service) -> APIRouter:
     async def predict(
         body: messages.Products | messages.Product,
     ) -> list[messages.Predicted] | messages.Predicted:
-        """Predict the attributes of one product, or of each in `products`."""
+        """Predict the attributes of one product, or of several."""
         products = body.products if isinstance(body, messages.Products) else [body]
         for product in products:
             service.predictor.schema.check_names(product.known)

@@ -64,7 +64,8 @@ def read_photos(
     model: SearchModel, products: Dataset, problems: Problems
 ) -> tuple[list[str], torch.Tensor]:
     """Return the texts, and the half-precision photo features, of products with a usable photo."""
-    texts, blocks = [], []
+    texts: list[str] = []
+    blocks = []
     with tqdm(total=len(products), desc="Photo features") as progress:
         for batch in products.select_columns(["text", "image"]).iter(CHUNK_PHOTOS):
             features, errors = model.photos.cached(PhotoDownloader().fetch_all(batch["image"]))
@@ -80,4 +81,4 @@ def read_photos(
 def make_pairs(model: SearchModel, texts: Sequence[str], photos: torch.Tensor) -> Pairs:
     numbers: dict[str, int] = {}
     text_ids = torch.tensor([numbers.setdefault(fold(text), len(numbers)) for text in texts])
-    return Pairs(model.read_texts(texts), photos, text_ids)
+    return Pairs(model.read_texts(texts), photos, text_ids, model.photos.emphasis(photos.shape[1]))

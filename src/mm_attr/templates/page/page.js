@@ -123,5 +123,7 @@ function route() {
 
 addEventListener("submit", (event) => event.preventDefault());
 addEventListener("hashchange", route);
+// On a phone, the fields would push the results off the screen.
+for (const details of document.querySelectorAll("details")) details.open = innerWidth > 640;
 for (const section of sections) views[section.id](section);
 route();
