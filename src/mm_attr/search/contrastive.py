@@ -19,8 +19,8 @@ from mm_attr.search.method import Method, Pairs, Texts, project, standardised, s
 from mm_attr.search.towers import SIZE, photo_tower, train_towers
 
 TOWERS = 2
-CCA_GRAMS, TEXT_RIDGE, PHOTO_RIDGE = 2500, 1.0, 1.0
-CCA_SHARES, SIGLIP_SHARES, HUB_SHARES = (0.25, 0.5, 1.0), (0.5, 1.0, 2.0), (0.0, 0.5, 1.0)
+CCA_GRAMS, TEXT_RIDGE, PHOTO_RIDGE = 2500, 1.0, 1.5
+CCA_SHARES, SIGLIP_SHARES, HUB_SHARES = (0.5, 1.0, 2.0), (0.25, 0.5, 1.0), (0.5, 0.75)
 SAMPLE_ROWS, MAX_CENTRES, TEXTS_PER_CENTRE, HUB_TEMPERATURE = 4000, 800, 5, 0.08
 TERM_STEPS, TERM_BATCH = 400, 512
 

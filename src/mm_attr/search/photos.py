@@ -22,7 +22,7 @@ from mm_attr.training.presets import PRESETS
 PRETRAINED_FOLDER = "pretrained"
 MIN_DINO_SIDE = 160
 # Beside a transformer's features, a CNN's are more numerous and tell less.
-CNN_EMPHASIS = 0.4
+CNN_EMPHASIS = 0.3
 
 
 class PhotoFeatures:
