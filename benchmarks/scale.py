@@ -1,8 +1,9 @@
-"""Time per row and peak memory of `mm-attr fill` as the catalogue grows.
+"""Time per row and peak memory as the catalogue grows.
 
-python benchmarks/scale.py KAGGLE_FOLDER model 50000 500000
+python benchmarks/scale.py fill KAGGLE_FOLDER model 50000 500000
+python benchmarks/scale.py train KAGGLE_FOLDER 12000 44000
 
-Kaggle's products are repeated under new ids, and every attribute is blank.
+Kaggle's products are repeated under new ids. For `fill`, every attribute is blank.
 """
 
 import csv
@@ -18,15 +19,19 @@ import typer
 
 from mm_attr.metrics.tables import markdown_table
 
+app = typer.Typer(help=__doc__, rich_markup_mode=None)
+
 
 def write_catalogue(kaggle: Path, rows: int, out: Path) -> None:
     with open(kaggle / "styles.csv", newline="", encoding="utf-8") as source:
-        products = [(r["productDisplayName"], r["id"]) for r in csv.DictReader(source)]
+        products = [
+            (r["productDisplayName"], r["id"], r["articleType"]) for r in csv.DictReader(source)
+        ]
     with open(out, "w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(["id", "title", "image"])
-        for number, (title, id_) in zip(range(rows), cycle(products)):
-            writer.writerow([number, title, kaggle.absolute() / "images" / f"{id_}.jpg"])
+        writer.writerow(["id", "title", "image", "label"])
+        for number, (title, id_, label) in zip(range(rows), cycle(products)):
+            writer.writerow([number, title, kaggle.absolute() / "images" / f"{id_}.jpg", label])
 
 
 def run(*arguments: object) -> tuple[float, float]:
@@ -39,7 +44,8 @@ def run(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def main(kaggle: Path, model: Path, sizes: list[int], inputs: str = "both") -> None:
+@app.command()
+def fill(kaggle: Path, model: Path, sizes: list[int], inputs: str = "both") -> None:
     results = []
     with tempfile.TemporaryDirectory() as folder:
         source, out = Path(folder, "in.csv"), Path(folder, "out.csv")
@@ -64,5 +70,17 @@ def main(kaggle: Path, model: Path, sizes: list[int], inputs: str = "both") -> N
     )
 
 
+@app.command()
+def train(kaggle: Path, sizes: list[int]) -> None:
+    """One epoch from an empty feature cache, with the batch size held fixed."""
+    for rows in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["HF_ASSETS_CACHE"] = folder
+            write_catalogue(kaggle, rows, source := Path(folder, "in.csv"))
+            options = ["--attributes=label", "--epochs=1", "--batch-size=128"]
+            _, peak = run("train", source, *options, "--out", Path(folder, "model"))
+        print(f"{rows:,} photos: {peak:,.0f} MB")
+
+
 if __name__ == "__main__":
-    typer.run(main)
+    app()

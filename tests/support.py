@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
-from http.server import ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import torch
@@ -81,6 +81,14 @@ def write_rows(path, rows, **options):
     with open(path, "w", newline="", encoding="utf-8") as file:
         csv.writer(file, **options).writerows(rows)
     return path
+
+
+class BlankPage(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
 
 
 @contextmanager

@@ -74,6 +74,11 @@ def test_other_models_export_too(catalogue, tiny_recipe, products, tmp_path, opt
     assert_same_predictions(tmp_path / "model", tmp_path / "onnx", products[:12])
 
 
+def test_an_export_never_replaces_a_trained_model(command, tmp_path):
+    other = shutil.copytree(MODEL, tmp_path / "other")
+    assert "not an export" in command("export", MODEL, "--out", other, fails=True)
+
+
 def test_graphs_of_other_weights_are_never_used(exported, tmp_path):
     model = AttributePredictor.from_pretrained(shutil.copytree(exported, tmp_path / "m")).model
     model.readout.output.weight.data += 1

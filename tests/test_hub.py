@@ -10,7 +10,7 @@ import sys
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
 
-from support import loopback_server
+from support import FIXTURES, loopback_server
 
 COMMIT = "a" * 40
 
@@ -79,10 +79,11 @@ import json, sys
 from transformers import TrainingArguments
 from mm_attr import AttributePredictor, AttributeTrainer, MultimodalSequentialForAttributes
 from mm_attr.cli import main
+from mm_attr.search import SearchModel
 
-def push(*arguments):
+def push(*arguments, model=sys.argv[1]):
     try:
-        main(["push", sys.argv[1], *arguments])
+        main(["push", model, *arguments])
     except SystemExit as stop:
         return stop.code
 
@@ -91,6 +92,8 @@ MultimodalSequentialForAttributes.from_pretrained(sys.argv[1]).push_to_hub("shop
 loaded = AttributePredictor.from_pretrained("shop/command")
 arguments = TrainingArguments("run", hub_model_id="shop/trainer", use_cpu=True)
 AttributeTrainer(loaded.model, arguments, processing_class=loaded.processor).push_to_hub()
+push("shop/search", model=sys.argv[2])
+assert len({SearchModel.from_pretrained(n).digest() for n in ("shop/search", sys.argv[2])}) == 1
 print(json.dumps([codes, loaded.predict("Slim navy linen chinos")]))
 """
 
@@ -106,7 +109,7 @@ def test_push_and_reload(model_folder, predictor, tmp_path):
             "HF_HUB_DISABLE_TELEMETRY": "1",
         }
         result = subprocess.run(
-            [sys.executable, "-c", CLIENT, model_folder],
+            [sys.executable, "-c", CLIENT, model_folder, FIXTURES / "format-1/index/model"],
             cwd=tmp_path,
             env=os.environ | environment,
             capture_output=True,
@@ -119,6 +122,8 @@ def test_push_and_reload(model_folder, predictor, tmp_path):
     assert codes[:2] == [0, 0]
     assert "is public, so nothing was uploaded" in codes[2]
 
+    search = hub.repos.pop("shop/search")
+    assert (search["commits"], search["private"]) == (1, True)
     accuracy = predictor.model.config.scores["validation"]["chain_accuracy"]
     assert set(hub.repos) == {"shop/command", "shop/open", "shop/method", "shop/trainer"}
     for name, repo in hub.repos.items():

@@ -9,9 +9,17 @@ import pytest
 import requests
 from fastapi.testclient import TestClient
 from PIL import Image
-from support import FIXTURES, draw_shop, read_products, served
+from support import (
+    FIXTURES,
+    BlankPage,
+    draw_shop,
+    loopback_server,
+    read_products,
+    served,
+    write_rows,
+)
 
-from mm_attr import AttributePredictor, InputError, ReviewSession
+from mm_attr import AttributePredictor, InputError, ReviewSession, fill
 from mm_attr.search import SearchIndex
 from mm_attr.serving import batching, guard
 from mm_attr.serving.app import create_app
@@ -153,6 +161,21 @@ def test_a_decision_informs_the_next_cell_and_is_merged(tmp_path, command):
     assert "2 decided" in command("merge", tmp_path / "filled.review.csv", "--model", MODEL)
     before, after = (read_products(tmp_path / f"filled{n}.csv") for n in ("", ".reviewed"))
     assert after == [before[0] | {"category": "Bottoms", "colour": "Mauve"}, *before[1:]]
+
+    fill(tmp_path / "catalogue.csv", MODEL, tmp_path / "filled.csv", precision=0)
+    merged, _ = ReviewSession(tmp_path / "filled.review.csv", MODEL).merge()
+    assert read_products(merged)[0]["colour"] == "Mauve"  # a new fill does not outrank a person
+
+
+def test_a_review_of_text_alone_downloads_no_photo(tmp_path):
+    with loopback_server(BlankPage) as server:
+        source = write_rows(
+            tmp_path / "in.csv", [["title", "image"], ["tee", f"{server.url}/a.jpg"]]
+        )
+        fill(source, MODEL, tmp_path / "filled.csv", inputs="text")
+        app = create_app(MODEL, review=tmp_path / "filled.review.csv", inputs="text")
+        assert "tee" in TestClient(app, "http://localhost").post("/page/review/show").text
+    assert server.requests == []
 
 
 def test_a_killed_server_loses_no_decision(tmp_path):

@@ -3,11 +3,10 @@
 import html
 import os
 import shutil
-from http.server import BaseHTTPRequestHandler
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import HOSTILE, draw_shop, loopback_server, read_products, served
+from support import HOSTILE, BlankPage, draw_shop, loopback_server, read_products, served
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 expect.set_options(timeout=30_000)
@@ -99,13 +98,6 @@ def test_review(page, shop):
         "Mauve",
         "",
     ]
-
-
-class BlankPage(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
 
 
 def test_another_site_is_refused(browser, shop):

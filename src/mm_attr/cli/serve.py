@@ -17,6 +17,7 @@ def serve(
     model: Annotated[str | None, Option(metavar="FOLDER", help=options.MODEL_HELP)] = None,
     index: Annotated[Path | None, Option(metavar="FOLDER", help="A search index.")] = None,
     review: Annotated[Path | None, Option(metavar="FILE", help=REVIEW_HELP)] = None,
+    inputs: options.Inputs = "both",
     host: Annotated[str, Option(metavar="ADDRESS")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     token: Annotated[str | None, Option(envvar="MM_ATTR_TOKEN", help=TOKEN_HELP)] = None,
@@ -24,4 +25,6 @@ def serve(
     """Serve a JSON API, and a page for trying, searching and reviewing."""
     server = import_extra("mm_attr.serving.app", "serve")
     server.check_access(host, token)
-    server.run(server.create_app(model, index, review, layout, token=token), host, port)
+    server.run(
+        server.create_app(model, index, review, layout, inputs=inputs, token=token), host, port
+    )

@@ -33,7 +33,7 @@ class Backend:
     def photo_features(self, pixels: Tensor) -> Tensor:
         assert self.backbone
         with reduced_precision(pixels.device):
-            return self.backbone(pixels).float()
+            return self.backbone(pixels.to(self.model.dtype)).to(self.model.dtype)
 
     def first_step(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensors, Tensors]:
         """Return the logits, the decoder's states and the encoder's memory."""

@@ -106,7 +106,7 @@ class AttributePredictor:
         inputs = dict(self.processor(text=texts)) if self.model.config.uses_text else {}
         if tower := self.model.encoder.image:
             present = torch.tensor([photo is not None for photo in photos])
-            found = torch.zeros(0, tower.backbone.min_size)
+            found = torch.zeros(0, tower.backbone.min_size, dtype=self.model.dtype)
             if usable := list(filter(None, photos)):
                 found = run_in_batches(self.backend.photo_features, usable, self.model.device)
             features = found.new_zeros(len(photos), found.shape[1]).index_put((present,), found)

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from mm_attr.data.photo_supply import check_photos
 from mm_attr.data.tables import BINARY_FORMATS, TEXT_FORMATS, check_format, open_table
 from mm_attr.data.tables.base import is_empty
 from mm_attr.errors import InputError
+from mm_attr.images import is_url
 from mm_attr.inference.prediction import Prediction
 from mm_attr.jobs.prediction import ModelSource, PredictionRun
 from mm_attr.jobs.review import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
@@ -37,6 +39,7 @@ class OpenCell:
     product: dict[str, Any]
     known: dict[str, str]
     prediction: Prediction
+    photo: str | None
 
 
 class ReviewSession:
@@ -50,12 +53,13 @@ class ReviewSession:
         review: str | os.PathLike[str],
         model: ModelSource | None = None,
         layout: Layout | None = None,
+        inputs: str = "both",
     ) -> None:
-        review = Path(review)
-        doubtful = _doubtful_cells(review)
+        self.review = review = Path(review)
+        doubtful = {cell for cell, is_filled in _reviewed_cells(review) if not is_filled}
         self.filled = _filled_catalogue(review)
         self.log = beside(self.filled, ".decisions.sqlite")
-        self.run = PredictionRun.start(model or beside(self.filled, ".model"), "both")
+        self.run = PredictionRun.start(model or beside(self.filled, ".model"), inputs)
         self.source = Catalogue(self.filled, layout or Layout(), self.run.layout)
         self.products: dict[str, dict[str, Any]] = {}
         self.cells: list[tuple[str, str]] = []
@@ -127,7 +131,9 @@ class ReviewSession:
         decided = {n: value for n in predictor.schema.names if (value := decisions.get((key, n)))}
         known = decided | first_values(product["labels"])
         (prediction,) = predictor.predict_many(self.run.requests([product | {"known": known}]))
-        return OpenCell(key, name, product, known, prediction)
+        # A photo still helps a person, but nothing is downloaded that the fill did not use.
+        photo = None if is_url(product["image"]) and not self.run.uses_photos else product["image"]
+        return OpenCell(key, name, product, known, prediction, photo)
 
     def decide(self, key: str, attribute: str, value: str | None) -> None:
         """Settle a cell with a value, known to the model or new, or skip it with None."""
@@ -167,24 +173,35 @@ class ReviewSession:
         check_format(self.filled, out)
         values: dict[str, dict[str, str]] = defaultdict(dict)
         for (key, name), value in self.decisions().items():
-            if value:
+            if value and name in self.source.labels.columns:
                 values[key][name] = self.source.labels.written(name, value)
+        # A person outranks a later fill, but not a value that the catalogue now gives itself.
+        with self._database() as database:
+            decided = set(starmap(_cell, database.execute("SELECT id, attribute FROM decisions")))
+        guessed = {
+            cell for cell, filled in _reviewed_cells(self.review) if filled and cell in decided
+        }
         changes = [
-            {name: values[key][name] for name in blanks if name in values.get(key, ())}
-            for key, _, blanks in self._rows()
+            {
+                name: value
+                for name, value in values.get(key, {}).items()
+                if name in blanks or _cell(product["id"], name) in guessed
+            }
+            for key, product, blanks in self._rows()
         ]
         with written_whole(out) as partial:
             self.source.write(partial, changes)
         return out, sum(map(len, changes))
 
 
-def _doubtful_cells(review: Path) -> set[tuple[str, str]]:
+def _reviewed_cells(review: Path) -> Iterator[tuple[tuple[str, str], bool]]:
+    """Yield each line's cell, and whether the model filled it."""
     if not review.name.endswith(REVIEW_SUFFIX):
         raise InputError(f"Give the review file that fill wrote, such as filled{REVIEW_SUFFIX}.")
     table = open_table(review, REVIEW_COLUMNS)
     id_, attribute, filled = map(table.require, ("id", "attribute", "filled"))
     rows = (row for row in table.rows() if not is_empty(row))
-    return {_cell(row[id_], row[attribute]) for row in rows if fold(row[filled]) != "true"}
+    return ((_cell(row[id_], row[attribute]), fold(row[filled]) == "true") for row in rows)
 
 
 def _cell(id_: str, attribute: str) -> tuple[str, str]:

@@ -45,6 +45,8 @@ def demo(out: Path) -> str:
             markdown_table(after.header, islice(changed, SHOWN_ROWS)),
             f"{summary}\nThe filled catalogue is {filled}, and the model is in {model}.",
             f"Open {out / 'report.html'} in a browser to see what the model was unsure of.",
+            f"To try the model and settle those cells: mm-attr serve --model {model} "
+            f"--review {summary.review}",
             NOTICE,
         ]
     )

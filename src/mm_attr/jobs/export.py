@@ -9,6 +9,7 @@ from mm_attr.data.layout import Layout
 from mm_attr.data.photo_supply import check_photos, sample_photos
 from mm_attr.data.products import spread_sample
 from mm_attr.data.sources import Source, load_splits
+from mm_attr.errors import InputError
 from mm_attr.export.graphs import write_graphs
 from mm_attr.export.quantise import quantise
 from mm_attr.hub.publish import write_model_folder
@@ -33,6 +34,8 @@ def export_onnx(
     `int8` is a catalogue or a corpus, whose products set the ranges of 8-bit arithmetic.
     """
     output.check_output_folder(out := Path(out))
+    if (out / "config.json").exists() and not (out / FOLDER / MANIFEST).exists():
+        raise InputError(f"{out} holds a model that is not an export. Give --out another folder.")
     run = PredictionRun.start(model, "both", device="cpu")
     predictor = AttributePredictor(run.predictor.model.cpu(), run.predictor.processor)
     requests = [] if int8 is None else list(run.requests(_sample(int8, layout or Layout(), run)))

@@ -20,7 +20,8 @@ def api_routes(service: Service) -> APIRouter:
         products = body.products if isinstance(body, messages.Products) else [body]
         for product in products:
             service.predictor.schema.check_names(product.known)
-        photos = await service.open_photos([product.photo for product in products])
+        size = service.predictor.processor.image_size
+        photos = await service.open_photos([product.photo for product in products], size)
         requests = [
             {"title": product.title, "image": photo, "known": product.known}
             for product, photo in zip(products, photos, strict=True)

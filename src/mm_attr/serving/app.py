@@ -33,13 +33,14 @@ def create_app(
     review: Location = None,
     layout: Layout | None = None,
     *,
+    inputs: str = "both",
     token: str | None = None,
 ) -> FastAPI:
-    """Return the ASGI application. `layout` applies to the catalogue under review."""
+    """Return the ASGI application. `layout` and `inputs` apply to the catalogue under review."""
     if not (model or index or review):
         raise InputError("Give at least one of --model, --index and --review.")
     predictor = AttributePredictor.from_pretrained(model) if model else None
-    session = ReviewSession(review, predictor, layout) if review else None
+    session = ReviewSession(review, predictor, layout, inputs) if review else None
     if session:
         session.check_photos()
         predictor = session.run.predictor

@@ -65,7 +65,7 @@ def page_routes(service: Service) -> APIRouter:
     def review_view(message: str = "") -> str:
         review, card = service.review, None
         if cell := review.next_cell():
-            text, photo = cell.product["text"], shown_photo(cell.product["image"])
+            text, photo = cell.product["text"], shown_photo(cell.photo)
             card = Card.build(service.predictor, text, photo, cell.prediction, cell.attribute)
         return render("page/review.html", cell=cell, card=card, message=message, **review.counts())
 

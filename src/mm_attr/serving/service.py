@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from mm_attr.images import open_photo
 from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.jobs.decisions import ReviewSession
+from mm_attr.processing.photos import fit_photo
 from mm_attr.search.index import Hit, Query, SearchIndex
 from mm_attr.serving.batching import Batcher
 from mm_attr.serving.messages import MAX_TOP, Search
@@ -56,12 +57,19 @@ class Service:
         """Run something that uses a model or the review, in turn with the batches."""
         return await asyncio.wrap_future(self._worker.submit(work))
 
-    async def open_photos(self, uploads: Sequence[bytes | None]) -> list[Image.Image | None]:
-        """Decode before queueing, so that a bad photo fails only its own request."""
+    async def open_photos(
+        self, uploads: Sequence[bytes | None], size: Sequence[int] | None = None
+    ) -> list[Image.Image | None]:
+        """Decode before queueing, so that a bad photo fails only its own request.
+
+        With `size`, a photo is fitted to it just as the predictor would fit its file.
+        """
         limit = min(MAX_PHOTO_PIXELS, MAX_REQUEST_PIXELS // max(1, sum(map(bool, uploads))))
 
         def opened(number: int, upload: bytes) -> Image.Image:
-            photo = open_photo(upload, KEPT_SIDE // 2, f"number {number}", limit)
+            photo = open_photo(upload, max(size or [KEPT_SIDE // 2]), f"number {number}", limit)
+            if size:
+                return fit_photo(photo, size)
             photo.thumbnail((KEPT_SIDE, KEPT_SIDE))
             return photo
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from mm_attr.errors import InputError
 
 CHECKPOINTS = "checkpoints"
-MODEL_SUBFOLDERS = ("onnx", "pretrained")
 
 
 def check_output_folder(out: Path, for_search: bool = False) -> None:
@@ -44,9 +43,9 @@ def install(write: Callable[[Path], None], out: Path) -> None:
     staging = out / CHECKPOINTS / "staging"
     shutil.rmtree(staging, ignore_errors=True)
     write(staging)
-    for name in MODEL_SUBFOLDERS:
-        shutil.rmtree(out / name, ignore_errors=True)
     for file in sorted(staging.iterdir(), key=lambda file: file.name != "config.json"):
+        if file.is_dir():
+            shutil.rmtree(out / file.name, ignore_errors=True)
         file.replace(out / file.name)
     for checkpoint in out.glob(f"{CHECKPOINTS}/run-*/checkpoint-*"):
         shutil.rmtree(checkpoint)

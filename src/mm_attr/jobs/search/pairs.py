@@ -73,8 +73,8 @@ def read_photos(
             texts += compress(batch["text"], (error is None for error in errors))
             blocks += [features.half()] if len(features) else []
             progress.update(len(errors))
-    if len(texts) < 2:
-        raise InputError("Nearly all of these products' photos are unusable. Check --image-root.")
+    if not texts:
+        raise InputError("None of these products' photos is usable. Check --image-root.")
     return texts, torch.cat(blocks)
 
 
