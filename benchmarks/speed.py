@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py KAGGLE_FOLDER FULL_SIZE_PHOTOS --model model --model int8 --search search
 
-The products are Kaggle's test split. `--autogluon PYTHON` also times that peer, on the same rows.
+The products are Kaggle's test split. `--autogluon PYTHON` also times that peer, on their first 1,000.
 """
 
 import json
@@ -124,13 +124,13 @@ def time_search(folder: Path, files: dict[str, Path], work: Path) -> Iterator[Ro
         yield [title, *(cell for (cell,) in each)]
 
 
-def time_peer(python: Path, files: dict[str, Path], work: Path) -> Iterator[Row]:
+def time_peer(python: Path, model: Path, files: dict[str, Path], work: Path) -> Iterator[Row]:
     results = []
     for file in files.values():
         table = pd.read_csv(file)[:PEER_ROWS]
         table[table["image"].map(is_whole)].to_csv(work / "peer.csv", index=False)
         script = Path(__file__).with_name("autogluon_peer.py")
-        printed = subprocess.check_output([python, script, work / "peer.csv", work / "peer"])
+        printed = subprocess.check_output([python, script, work / "peer.csv", model])
         results.append(json.loads(printed.splitlines()[-1]))
     yield ["AutoGluon, one product", *(f"{1000 * r['seconds_for_one']:.1f} ms" for r in results)]
     yield ["AutoGluon, one attribute", *(f"{r['rate']:,.0f}" for r in results)]
@@ -156,6 +156,9 @@ def main(
     model: Annotated[list[Path] | None, typer.Option(help="Later ones get two rows.")] = None,
     search: Path | None = None,
     autogluon: Path | None = None,
+    peer_model: Annotated[Path, typer.Option(help="Where AutoGluon's is kept.")] = Path(
+        "runs/peer"
+    ),
 ) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         work, rows = Path(temporary), []
@@ -163,7 +166,7 @@ def main(
         for number, folder in enumerate(model or []):
             rows += time_model(folder, files, work / "filled.csv", whole=not number)
         rows += time_search(search, files, work) if search else []
-        rows += time_peer(autogluon, files, work) if autogluon else []
+        rows += time_peer(autogluon, peer_model, files, work) if autogluon else []
     print(markdown_table(["Products a second, or the median time", *files], rows), end="\n\n")
     print(*(time_decoding(full_size, size) for size in ([80, 64], [192, 144])), sep="\n")
     print(f"`mm-attr --help`: {median(seconds(lambda: command('--help')) for _ in range(5)):.2f} s")

@@ -91,7 +91,7 @@ def test_int8_is_calibrated_on_a_catalogue(command, catalogue, products, tmp_pat
     arguments = ["export", MODEL, "--out", tmp_path, "--int8"]
     assert "--catalogue" in command(*arguments, fails=True)
     command(*arguments, "--catalogue", catalogue)
-    assert b"QuantizeLinear" in (tmp_path / "onnx" / "first_step.onnx").read_bytes()
+    assert b"QuantizeLinear" in (tmp_path / "onnx" / "next_step.onnx").read_bytes()
     old, new = (
         AttributePredictor.from_pretrained(m).predict_many(products) for m in (MODEL, tmp_path)
     )

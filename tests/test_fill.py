@@ -1,8 +1,10 @@
 import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
+import torch
 from support import read_products, read_rows, write_rows
 
 from mm_attr import InputError, Layout
@@ -144,3 +146,14 @@ def test_a_description_is_not_read_by_a_model_trained_without_one(fill_rows):
 def test_nan_from_pandas_is_a_blank(predictor):
     nan = float("nan")
     assert predictor.predict("red tee", nan, {"colour": nan}) == predictor.predict("red tee")
+
+
+def test_batches_that_run_at_once_keep_their_order_and_the_callers_threads(predictor):
+    products = [{"title": title} for title in ("tee", "skirt", "chinos", "dress", "vest") * 5]
+    expected = [prediction.values for prediction in predictor.predict_many(products)]
+    torch.set_num_threads(2)
+    try:
+        assert [each.values for each in predictor.predict_many(products, batch_size=3)] == expected
+        assert ThreadPoolExecutor(1).submit(torch.get_num_threads).result() == 2
+    finally:
+        torch.set_num_threads(1)

@@ -107,3 +107,16 @@ def test_an_unreadable_photo_is_named(content, cause, tmp_path):
     (tmp_path / "bad.jpg").write_bytes(content)
     with pytest.raises(PhotoError, match=f"bad.jpg.*{cause}"):
         open_photo(tmp_path / "bad.jpg")
+
+
+def test_a_large_progressive_jpeg_is_read_from_its_averages():
+    photo, exif = Image.effect_noise((40, 30), 60).convert("RGB").resize((800, 600)), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    files = {progressive: io.BytesIO() for progressive in (False, True)}
+    for progressive, file in files.items():
+        photo.save(file, "JPEG", progressive=progressive, exif=exif)
+    plain, quick = (np.asarray(open_photo(file.getvalue(), 64), int) for file in files.values())
+    assert plain.shape == quick.shape == (100, 75, 3)
+    assert abs(plain - quick).mean() < 4
+    with pytest.raises(PhotoError, match="truncated"):
+        open_photo(files[True].getvalue()[:-2000], 64)

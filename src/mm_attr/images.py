@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -18,6 +19,8 @@ from mm_attr.errors import InputError
 
 MAX_PIXELS = 80_000_000
 WHITE = (255, 255, 255)
+JPEG_BLOCK, START_OF_SCAN, END_OF_IMAGE = 8, b"\xff\xda", b"\xff\xd9"
+JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 
 # A path, a member of a zip file, a file's bytes, an undecoded `datasets.Image` or a PIL image.
 Photo = str | os.PathLike[str] | bytes | Mapping[str, Any] | Image.Image
@@ -86,12 +89,33 @@ def open_photo(
         if image.width * image.height > max_pixels:
             raise ValueError(f"it has more than {max_pixels:,} pixels")
         if at_least:
+            if image.info.get("progressive") and min(image.size) >= JPEG_BLOCK * at_least:
+                image = Image.open(io.BytesIO(_block_averages(content)))
             image.draft("RGB", (at_least, at_least))
         return _upright_rgb(image)
     except Image.UnidentifiedImageError:
         raise PhotoError(f"Cannot read {described}: it is not a picture.") from None
     except Exception as error:  # Pillow's decoders raise many unrelated types on damaged files
         raise PhotoError(f"Cannot read {described}: {error}.") from error
+
+
+def _block_averages(jpeg: bytes) -> bytes:
+    """Drop a progressive JPEG's scans of detail, which an eighth-scale picture never shows.
+
+    Decoding them is most of the work. A file that does not parse to its end is returned whole.
+    """
+    kept, start = [jpeg[:2]], 2
+    while jpeg[start : start + 1] == b"\xff":
+        if (marker := jpeg[start : start + 2]) == END_OF_IMAGE:
+            return b"".join([*kept, marker])
+        end, is_detail = start + 2 + int.from_bytes(jpeg[start + 2 : start + 4]), False
+        if marker == START_OF_SCAN:
+            if not (following := JPEG_MARKER.search(jpeg, end)):
+                break
+            is_detail, end = jpeg[end - 3] > 0, following.start()  # its first coefficient
+        kept += [] if is_detail else [jpeg[start:end]]
+        start = end
+    return jpeg
 
 
 def try_photos(

@@ -1,20 +1,21 @@
-"""Static int8 quantisation, with activation ranges taken from real products."""
+"""Static int8 quantisation of the decoder, with activation ranges taken from real products.
+
+The backbone and the encoder stay in float32. They gain little, and lose the most accuracy.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
 from mm_attr.extras import import_extra
-from mm_attr.inference.onnx_backend import FIRST_STEP, NEXT_STEP, Graph
+from mm_attr.inference.onnx_backend import NEXT_STEP, Graph
 from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.models.weights import Tensors
 
-# Smaller layers gain nothing. A backbone's convolutions gain little, and lose the most accuracy.
-OPERATORS, MIN_WEIGHTS = ["MatMul", "Gemm"], 30_000
-BATCH_SIZE = 32
+OPERATORS = ["MatMul", "Gemm"]
+MIN_WEIGHTS = 30_000  # smaller layers gain nothing
 
 
 class _Recorder:
@@ -33,27 +34,16 @@ class _Recorder:
 
 
 def quantise(predictor: AttributePredictor, products: Iterable[Mapping[str, Any]]) -> None:
-    """Rewrite the float graphs that `predictor` runs. It must not be used afterwards."""
-    backend: Any = predictor.backend
-    recorders = {file: _Recorder(backend.graphs[file]) for file in (FIRST_STEP, NEXT_STEP)}
-    backend.graphs |= recorders
-    for _ in predictor.predict_many(products, BATCH_SIZE):
-        pass
-    for file, recorder in recorders.items():
-        if recorder.feeds:
-            _quantise_graph(backend.folder / file, recorder)
-
-
-def _quantise_graph(file: Path, recorder: _Recorder) -> None:
+    """Rewrite the float graph that `predictor` runs. It must not be used afterwards."""
     onnx, tools = import_extra("onnx", "onnx"), import_extra("onnxruntime.quantization", "onnx")
-    graph = onnx.load(file).graph
-    sizes = {each.name: math.prod(each.dims) for each in graph.initializer if len(each.dims) == 2}
-    nodes = [
-        node.name
-        for node in graph.node
-        if node.op_type in OPERATORS and sizes.get(node.input[1], 0) >= MIN_WEIGHTS
-    ]
-    if nodes:
+    backend: Any = predictor.backend
+    backend.graphs[NEXT_STEP] = recorder = _Recorder(backend.graphs[NEXT_STEP])
+    list(predictor.predict_many(products))
+    graph = onnx.load(file := backend.folder / NEXT_STEP).graph
+    matrices = (each for each in graph.initializer if len(each.dims) == 2)
+    large = {each.name for each in matrices if math.prod(each.dims) >= MIN_WEIGHTS}
+    nodes = [n.name for n in graph.node if n.op_type in OPERATORS and n.input[1] in large]
+    if nodes and recorder.feeds:
         tools.quantize_static(
             file,
             file,

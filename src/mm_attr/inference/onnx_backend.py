@@ -13,6 +13,7 @@ from torch import Tensor
 from mm_attr.errors import InputError, first_line
 from mm_attr.extras import import_extra
 from mm_attr.inference.backend import Backend
+from mm_attr.inference.workers import threads_for_each_worker
 from mm_attr.models.base import AttributeModel
 from mm_attr.models.weights import Tensors, prefixed, unprefixed, weights_digest
 
@@ -37,7 +38,7 @@ class Graph:
     def __init__(self, file: Path) -> None:
         runtime = import_extra("onnxruntime", "onnx")
         options = runtime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
+        options.intra_op_num_threads = threads_for_each_worker()
         # Each graph has threads of its own, which would spin while another graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:

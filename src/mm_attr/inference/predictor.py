@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from mm_attr.inference.calibration import Calibration
 from mm_attr.inference.marginals import read_beams
 from mm_attr.inference.onnx_backend import OnnxBackend, choose_backend
 from mm_attr.inference.prediction import Prediction
+from mm_attr.inference.workers import run_batches
 from mm_attr.models.base import AttributeModel
 from mm_attr.models.heads import load_model
 from mm_attr.models.weights import weights_digest
@@ -88,18 +89,9 @@ class AttributePredictor:
     ) -> Iterator[Prediction]:
         """Predict lazily, in order. A product maps any of `title`, `image` and `known`."""
         remaining = map(_checked, products)
-        batch = list(islice(remaining, batch_size))
-        photos = self._load_photos(batch)
-        with ThreadPoolExecutor(1) as pool:  # decodes the next batch while the model runs
-            while batch:
-                following = list(islice(remaining, batch_size))
-                loading = pool.submit(self._load_photos, following) if following else None
-                yield from self._predict_batch(batch, photos, alternatives)
-                batch, photos = following, loading.result() if loading else []
-
-    def _load_photos(self, products: list[Mapping[str, Any]]) -> list[Any]:
-        photos = [p.get("image") if self.model.config.uses_image else None for p in products]
-        return try_photos(self.processor.load_photo, photos)
+        batches = iter(lambda: list(islice(remaining, batch_size)), [])
+        for batch in run_batches(partial(self._predict_batch, alternatives=alternatives), batches):
+            yield from batch
 
     def encode(self, texts: list[str], photos: list[Image.Image | None]) -> dict[str, Tensor]:
         """Return the back end's inputs, for texts and results of `processor.load_photo`."""
@@ -115,7 +107,7 @@ class AttributePredictor:
 
     @torch.inference_mode()
     def _predict_batch(
-        self, products: list[Mapping[str, Any]], loaded: list[Any], alternatives: int
+        self, products: list[Mapping[str, Any]], alternatives: int
     ) -> list[Prediction]:
         uses_text = self.model.config.uses_text
         texts = [(p.get("title") or "").strip() if uses_text else "" for p in products]
@@ -124,6 +116,8 @@ class AttributePredictor:
         contradicted = self.model.constraints.contradicted(known)
         known = known.masked_fill(contradicted, UNKNOWN)
 
+        photos = [p.get("image") if self.model.config.uses_image else None for p in products]
+        loaded = try_photos(self.processor.load_photo, photos, threads=torch.get_num_threads() > 1)
         usable = [photo if isinstance(photo, Image.Image) else None for photo in loaded]
         inputs = self.encode(texts, usable)
         has_text = inputs["attention_mask"][:, 0].tolist() if uses_text else [False] * len(texts)
