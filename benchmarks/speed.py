@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py KAGGLE_FOLDER FULL_SIZE_PHOTOS --model model --model int8 --search search
 
-The products are Kaggle's test split. `--autogluon PYTHON` also times that peer, on their first 1,000.
+The products are Kaggle's test split. `--autogluon PYTHON` times that peer on the first 1,000.
 """
 
 import json

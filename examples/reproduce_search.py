@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from datasets import DatasetDict
 
 from mm_attr import Layout, evaluate_search, train_search
 from mm_attr.cli import options, run_app
 from mm_attr.cli.search import GROUPED_COLUMNS
+from mm_attr.jobs.search.pairs import PairSource
 from mm_attr.jobs.search.plots import plot_curves
 from mm_attr.metrics.retrieval import retrieval_table
 from mm_attr.search import SearchRecipe
@@ -32,6 +34,11 @@ def reproduce(
     backbone: Annotated[str | None, typer.Option(help="Any timm model.")] = None,
 ) -> None:
     rows: dict[str, Any] = {}
+    # CCA describes a test photo by the nearest training texts.
+    files = {"train": training, "test": test}
+    splits = DatasetDict(
+        {name: PairSource.load(file, layout).whole for name, file in files.items()}
+    )
     for vocabulary in ("glossary", "pos"):
         scores = {}
         for method, features in MODELS:
@@ -40,7 +47,7 @@ def reproduce(
                 train_search(
                     training, model, layout, SearchRecipe(method, features, vocabulary, backbone)
                 )
-            scores[f"{method}, {features}"] = evaluate_search(test, model, layout)
+            scores[f"{method}, {features}"] = evaluate_search(splits, model, layout)
         plot_curves(scores, out / f"curves-{vocabulary}.png")
         baselines = next(iter(scores.values()))["baselines"]
         rows |= {f"{vocabulary}: {name}": each for name, each in (scores | baselines).items()}

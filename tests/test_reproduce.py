@@ -1,9 +1,11 @@
 import importlib
 import json
+import runpy
 from pathlib import Path
 
 import pytest
 from support import write_rows
+from typer.testing import CliRunner
 
 from mm_attr.cli import run_app
 from mm_attr.data.corpora import rakuten
@@ -30,3 +32,13 @@ def test_the_grid_resumes_and_prints_the_papers_scores_beside_ours(tmp_path, mon
     for expected in ("Table 2", "Table 3", "Table 6", "/ 22.66", "/ 27.62", "stretch-factor"):
         assert expected in printed
     assert "Sequential" not in run("--only=multitask/both", "--epochs=2")
+
+
+def test_the_search_experiments(catalogue, fresh_catalogue, backbone, tmp_path, monkeypatch):
+    monkeypatch.setattr("mm_attr.search.bilda.TOPICS", [8])
+    monkeypatch.setattr("mm_attr.search.towers.HIDDEN", 32)
+    app = runpy.run_path(str(Path(__file__).parents[1] / "examples/reproduce_search.py"))["app"]
+    arguments = [catalogue, fresh_catalogue, "--out", tmp_path, "--backbone", backbone]
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert (result.stdout.count("| glossary: "), result.stdout.count("| pos: ")) == (7, 7)
+    assert (tmp_path / "curves-glossary.png").exists()

@@ -44,8 +44,8 @@ def photo_of(catalogue, **cells):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_each_method_beats_the_baselines_on_new_products(search_model, fresh_catalogue, name):
-    scores = evaluate_search(fresh_catalogue, search_model(name), gallery=40)
-    assert (scores["split"], scores["products"]) == ("all", 40)
+    scores = evaluate_search(fresh_catalogue, search_model(name))
+    assert (scores["split"], scores["products"]) == ("all", 60)
     assert scores["photo_recall"]["5"] > 2 * scores["baselines"]["random"]["photo_recall"]["5"]
     assert scores["word_precision"]["3"] > scores["baselines"]["frequency"]["word_precision"]["3"]
 

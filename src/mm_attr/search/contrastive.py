@@ -16,11 +16,10 @@ from torch.nn import functional
 from mm_attr.models.weights import prefixed, unprefixed
 from mm_attr.search.cca import Covariances
 from mm_attr.search.method import Method, Pairs, Texts, project, standardised, standardiser
-from mm_attr.search.towers import SIZE, photo_tower, train_towers
+from mm_attr.search.towers import SIZE, Plan, photo_tower, train_towers
 
-TOWERS = 2
 CCA_GRAMS, TEXT_RIDGE, PHOTO_RIDGE = 2500, 1.0, 1.5
-CCA_SHARES, SIGLIP_SHARES, HUB_SHARES = (0.5, 1.0, 2.0), (0.25, 0.5, 1.0), (0.5, 0.75)
+SIGLIP_SHARES, HUB_SHARES = (0.25, 0.5, 1.0), (0.5, 0.75)
 SAMPLE_ROWS, MAX_CENTRES, TEXTS_PER_CENTRE, HUB_TEMPERATURE = 4000, 800, 5, 0.08
 TERM_STEPS, TERM_BATCH = 400, 512
 
@@ -36,7 +35,8 @@ class Contrastive(Method):
     @classmethod
     def candidates(cls, pairs: Pairs, seed: int) -> Iterator["Contrastive"]:
         torch.manual_seed(seed)
-        members = cls(_train_members(pairs))
+        plan = Plan.of(len(pairs.photos))
+        members, count = cls(_train_members(pairs, plan)), len(plan.temperatures)
         rows = torch.randperm(len(pairs.photos))[:SAMPLE_ROWS]
         siglip = pairs.texts.pretrained and pairs.texts.pretrained(rows.numpy())
         if siglip is not None:  # its photos and its texts lie in two separate cones
@@ -50,9 +50,9 @@ class Contrastive(Method):
         terms = _fit_terms(members, pairs)
 
         for cca_share, siglip_share in product(
-            CCA_SHARES, [0.0] if siglip is None else SIGLIP_SHARES
+            plan.cca_shares, [0.0] if siglip is None else SIGLIP_SHARES
         ):
-            shares = torch.tensor([*[1 / TOWERS] * TOWERS, cca_share, siglip_share][: len(texts)])
+            shares = torch.tensor([*[1 / count] * count, cca_share, siglip_share][: len(texts)])
             widths = torch.tensor([member.shape[1] for member in texts])
             scale = (shares / shares.sum()).sqrt().repeat_interleave(widths)
             joined = torch.cat([torch.cat(texts, dim=1), torch.cat(photos, dim=1)]) * scale
@@ -63,12 +63,13 @@ class Contrastive(Method):
                 settings = {"cca": cca_share, "siglip": siglip_share, "hubness": hub_share}
                 yield cls({**members.weights, **weights, **terms}, settings)
 
-    def _tower(self, index: int) -> dict[str, Tensor]:
-        return unprefixed(f"tower{index}.", self.weights)
+    def _towers(self) -> list[dict[str, Tensor]]:
+        count = sum(name.endswith(".words") for name in self.weights)
+        return [unprefixed(f"tower{index}.", self.weights) for index in range(count)]
 
     def _text_members(self, grams: sparse.csr_array, siglip: Tensor | None) -> list[Tensor]:
         weights, grams = self.weights, _tf_idf(grams, self.weights["idf"])
-        members = [project(grams, self._tower(index)["words"]) for index in range(TOWERS)]
+        members = [project(grams, tower["words"]) for tower in self._towers()]
         members.append(project(grams[:, : len(weights["u"])], weights["u"]) - weights["u_mean"])
         # A text with no word of the catalogue's is left to SigLIP.
         has_words = torch.from_numpy(np.diff(grams.indptr) > 0)[:, None]
@@ -79,7 +80,7 @@ class Contrastive(Method):
 
     def _photo_members(self, features: Tensor) -> list[Tensor]:
         scaled = standardised(features, self.weights)
-        members = [photo_tower(scaled, self._tower(index)) for index in range(TOWERS)]
+        members = [photo_tower(scaled, tower) for tower in self._towers()]
         members.append(scaled @ self.weights["v"])
         if (mean := self.weights.get("siglip_photo_mean")) is not None:
             members.append(functional.normalize(features[:, -len(mean) :].float()) - mean)
@@ -115,7 +116,7 @@ def _tf_idf(grams: sparse.csr_array, idf: Tensor) -> sparse.csr_array:
     return weighted
 
 
-def _train_members(pairs: Pairs) -> dict[str, Tensor]:
+def _train_members(pairs: Pairs, plan: Plan) -> dict[str, Tensor]:
     counts = torch.from_numpy((pairs.texts.grams > 0).sum(axis=0))
     weights = standardiser(pairs.photos)
     weights["scale"] *= pairs.emphasis
@@ -128,8 +129,10 @@ def _train_members(pairs: Pairs) -> dict[str, Tensor]:
     weights["u_mean"] = covariances.text_mean @ weights["u"]
 
     scaled = torch.cat([standardised(b, weights).bfloat16() for b in pairs.photos.split(4096)])
-    for index in range(TOWERS):
-        weights |= prefixed(f"tower{index}.", train_towers(grams, scaled, pairs.text_ids))
+    for index, temperature in enumerate(plan.temperatures):
+        weights |= prefixed(
+            f"tower{index}.", train_towers(grams, scaled, pairs.text_ids, temperature)
+        )
     return weights
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,12 @@ from mm_attr.jobs.search.pairs import GALLERY, PairSource, make_pairs, read_phot
 from mm_attr.metrics.retrieval import score_photos, score_words
 from mm_attr.problems import Problems
 from mm_attr.search.index import KNOWN_TEXTS
-from mm_attr.search.method import Pairs, Texts
+from mm_attr.search.method import Pairs, Texts, ZeroShot
 from mm_attr.search.model import SearchModel
 
 logger = logging.getLogger(__name__)
+
+DESCRIBED_BLOCKS = 4
 
 SearchSource = str | os.PathLike[str] | SearchModel
 
@@ -52,19 +54,16 @@ def evaluate_search(
     grouping = replace(source.layout, group_by=source.layout.group_by or remembered.group_by)
     products = gallery_of(source.whole if is_foreign else source.parts[split], grouping, gallery)
     check_photos(sample_photos(products))
-    pairs = make_pairs(model, *read_photos(model, products, problems))
+    texts, photos = read_photos(model, products, problems)
     problems.log_totals()
 
-    @cache
-    def other_texts() -> Texts:
-        others = spread_sample(source.parts["train"], KNOWN_TEXTS)["text"][:]
+    def known_texts(described: np.ndarray) -> Texts:
+        others = set(spread_sample(source.parts["train"], KNOWN_TEXTS)["text"][:])
         if is_foreign:  # a photo's own text would give its terms away
-            others = sorted(set(others) - set(products["text"][:]))
-        if not others:
-            raise InputError("CCA needs texts outside the gallery. Give a smaller --gallery.")
-        return model.read_texts(others)
+            others -= {texts[row] for row in described}
+        return model.read_texts(sorted(others))
 
-    return {"split": split} | score_pairs(model, pairs, other_texts)
+    return {"split": split} | score_pairs(model, make_pairs(model, texts, photos), known_texts)
 
 
 def gallery_of(products: Dataset, layout: Layout, size: int) -> Dataset:
@@ -76,22 +75,24 @@ def gallery_of(products: Dataset, layout: Layout, size: int) -> Dataset:
 
 @torch.no_grad()
 def score_pairs(
-    model: SearchModel, pairs: Pairs, known_texts: Callable[[], Texts]
+    model: SearchModel, pairs: Pairs, known_texts: Callable[[np.ndarray], Texts]
 ) -> dict[str, Any]:
     similarities = (
         model.method.embed_texts(pairs.texts) @ model.method.embed_photos(pairs.photos.float()).T
     )
     relevant = (pairs.text_ids[:, None] == pairs.text_ids).numpy()
     present = pairs.texts.terms.toarray() > 0
-    term_scores = model.term_scores(pairs.photos.float(), known_texts).numpy()
-    # The vocabulary is in order of frequency in training.
-    by_frequency = np.broadcast_to(-np.arange(present.shape[1]), present.shape)
+    blocks = np.array_split(np.arange(len(present)), min(DESCRIBED_BLOCKS, len(present)))
+    term_scores = np.concatenate(
+        [model.term_scores(pairs.photos[b].float(), partial(known_texts, b)) for b in blocks]
+    )
+    baselines = {"random": score_photos(None, relevant) | score_words(None, present)}
+    if not isinstance(model.method, ZeroShot):  # training orders the vocabulary
+        by_frequency = np.broadcast_to(-np.arange(present.shape[1]), present.shape)
+        baselines["frequency"] = score_words(by_frequency, present)
     return {
         "products": len(relevant),
         **score_photos(similarities.numpy(), relevant),
         **score_words(term_scores, present),
-        "baselines": {
-            "random": score_photos(None, relevant) | score_words(None, present),
-            "frequency": score_words(by_frequency, present),
-        },
+        "baselines": baselines,
     }

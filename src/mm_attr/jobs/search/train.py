@@ -56,7 +56,7 @@ def train_search(
 
     def scored(method: Method) -> tuple[Method, dict[str, Any]]:
         model.method = method
-        return method, score_pairs(model, validation, lambda: training.texts)
+        return method, score_pairs(model, validation, lambda _: training.texts)
 
     candidates = map(scored, METHODS[recipe.method].candidates(training, recipe.seed))
     model.method, scores = max(candidates, key=lambda candidate: _merit(candidate[1]))
