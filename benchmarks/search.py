@@ -1,6 +1,7 @@
 """Search against its peers: SigLIP, tomotopy's LDA and exact nearest neighbours.
 
 python benchmarks/search.py siglip KAGGLE_FOLDER search
+python benchmarks/search.py galleries kaggle.zip search
 python benchmarks/search.py sampler hm/articles.csv
 python benchmarks/search.py million kaggle.zip search
 """
@@ -16,12 +17,14 @@ import numpy as np
 import pandas as pd
 import torch
 import typer
+from datasets import DatasetDict
 from huggingface_hub import constants
 from PIL import Image
 from scipy import sparse
 from transformers import AutoModel, AutoProcessor
 
-from mm_attr import Layout, load_kaggle
+from mm_attr import Layout, evaluate_search, load_kaggle
+from mm_attr.data.splits import shuffled
 from mm_attr.jobs.search.evaluate import gallery_of
 from mm_attr.jobs.search.pairs import GALLERY, PairSource, read_photos
 from mm_attr.metrics.retrieval import score_photos
@@ -93,6 +96,16 @@ def siglip(kaggle: Path, model: Path) -> None:
             [f"{len(texts)} products", "Recall@1", "Recall@10", "Indexed a second"], rows
         )
     )
+
+
+@app.command()
+def galleries(kaggle: Path, model: Path) -> None:
+    """Recall@1 in each of five galleries that together hold Kaggle's whole test split."""
+    splits, loaded = load_kaggle(kaggle), SearchModel.from_pretrained(model)
+    parts = np.array_split(shuffled(range(len(splits["test"]))), 5)
+    sources = (DatasetDict(splits | {"test": splits["test"].select(rows)}) for rows in parts)
+    recalls = [evaluate_search(source, loaded)["photo_recall"]["1"] for source in sources]
+    print(f"{', '.join(map(percent, recalls))}: a mean of {percent(fmean(recalls))}")
 
 
 @app.command()

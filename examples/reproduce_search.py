@@ -36,9 +36,7 @@ def reproduce(
     rows: dict[str, Any] = {}
     # CCA describes a test photo by the nearest training texts.
     files = {"train": training, "test": test}
-    splits = DatasetDict(
-        {name: PairSource.load(file, layout).whole for name, file in files.items()}
-    )
+    splits = DatasetDict({n: PairSource.load(file, layout).whole for n, file in files.items()})
     for vocabulary in ("glossary", "pos"):
         scores = {}
         for method, features in MODELS:
