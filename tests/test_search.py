@@ -72,6 +72,7 @@ def test_each_method_serves_an_index(search_model, fresh_catalogue, tmp_path, na
     assert "dress" in terms
     with pytest.raises(InputError, match="knows no word"):
         index.query("the zxqv of")
+    assert index.model.unknown_words("the mauve trousers") == ["mauve"]
 
 
 def test_words_a_photo_or_both(index, fresh_catalogue):

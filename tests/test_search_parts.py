@@ -48,7 +48,7 @@ def test_stock_sentences_are_removed():
 
 def test_japanese_needs_no_spaces():
     grams = words_and_pairs(["赤いワンピース", "青いシャツ"])
-    assert (grams.knows("ワンピ"), grams.knows("靴")) == (True, False)
+    assert {"ワ", "ン", "ピ", "靴"} - grams.known_words("ワンピ 靴") == {"靴"}
 
 
 @pytest.fixture

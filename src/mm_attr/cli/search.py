@@ -103,6 +103,11 @@ def query(
             hits = []
         else:
             hits = opened.query(words, like, filters, top)
+            if unknown := opened.model.unknown_words(words or ""):
+                print(
+                    f"Ignored, as the model does not know them: {' '.join(unknown)}",
+                    file=sys.stderr,
+                )
         lines = (f"{hit.id}\t{hit.score:.3f}\t{hit.text[:100]}\n" for hit in hits)
         ending = "\n" if as_json or text == "-" else ""
         print(

@@ -59,11 +59,15 @@ class SearchModel:
 
     def check_text(self, text: str) -> None:
         """Refuse a query of unknown words, whose results would be arbitrary."""
-        tower = self.photos.pretrained
-        if (self.grams or self.terms).knows(text):
-            return
-        if not tower or not any(map(tower.knows, set(words_of(text)) - STOP_WORDS)):
+        words = set(words_of(text)) - STOP_WORDS
+        if words <= set(self.unknown_words(text)):
             raise InputError(f"The model knows no word of {text[:80]!r}. Try other words.")
+
+    def unknown_words(self, text: str) -> list[str]:
+        """The words of a query that have no effect on its results."""
+        tower, known = self.photos.pretrained, (self.grams or self.terms).known_words(text)
+        words = (w for w in dict.fromkeys(words_of(text)) if w not in known and w not in STOP_WORDS)
+        return [word for word in words if not (tower and tower.knows(word))]
 
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
         return self.method.embed_texts(self.read_texts(texts))

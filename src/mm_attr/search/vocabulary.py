@@ -88,8 +88,10 @@ class Vocabulary:
             start += 1
         return found
 
-    def knows(self, text: str) -> bool:
-        return any(set(self.terms[index].split()) - STOP_WORDS for index in self.ids(text))
+    def known_words(self, text: str) -> set[str]:
+        """The words of the terms that a text has, and their plurals."""
+        words = {word for index in self.ids(text) for word in words_of(self.terms[index])}
+        return words | {word + "s" for word in words}
 
     def bags(self, texts: Sequence[str]) -> sparse.csr_array:
         """Count each term in each text."""

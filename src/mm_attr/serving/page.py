@@ -60,7 +60,9 @@ def page_routes(service: Service) -> APIRouter:
 
     @router.post("/page/search")
     async def search(body: messages.Search) -> str:
-        return render("page/search.html", hits=await service.search(body))
+        hits = await service.search(body)
+        unknown = await service.call(lambda: service.index.model.unknown_words(body.text or ""))
+        return render("page/search.html", hits=hits, unknown=unknown)
 
     def review_view(message: str = "") -> str:
         review, card = service.review, None
