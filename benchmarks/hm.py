@@ -3,9 +3,7 @@
 python benchmarks/hm.py hm/articles.csv
 """
 
-import sys
 import tempfile
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +77,7 @@ def ours(training: pd.DataFrame, test: pd.DataFrame, seed: int) -> np.ndarray:
     layout = Layout(
         ATTRIBUTES, title="prod_name", description="detail_desc", group_by="product_code"
     )
-    with tempfile.TemporaryDirectory() as model, redirect_stdout(sys.stderr):
+    with tempfile.TemporaryDirectory() as model:
         train(Dataset.from_pandas(training), model, layout, Recipe(seed=seed))
         predictor = AttributePredictor.from_pretrained(model)
     products = ({"title": row.text, "image": row.image} for row in test.itertuples())

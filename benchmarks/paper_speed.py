@@ -5,30 +5,23 @@ python benchmarks/paper_speed.py KAGGLE_FOLDER
 The weights are untrained, which changes no arithmetic: every chain has the same length.
 """
 
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
 import typer
+from timing import seconds
 from torch.utils.flop_counter import FlopCounterMode
 
 from mm_attr import AttributePredictor, Recipe, load_kaggle
 from mm_attr.data.schema_inference import infer_schema
+from mm_attr.models import kernels
 from mm_attr.training.assembly import assemble
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def matrix_rate(size: int = 2048) -> float:
-    """The best float32 operations a second of PyTorch's two ways to multiply matrices."""
+    """The best float32 operations a second of MKL and of oneDNN."""
     matrix = torch.rand(size, size)
-    image = matrix.view(1, size, 1, size).permute(0, 3, 1, 2)
-    ways = [lambda: matrix @ matrix, lambda: torch.conv2d(image, matrix[..., None, None])]
+    ways = [lambda: matrix @ matrix, lambda: kernels.linear(matrix, matrix, None)]
     return 2 * size**3 / min(seconds(way) for way in ways for _ in range(6))
 
 
@@ -44,7 +37,8 @@ def main(kaggle: Path, products: int = 256, plain_products: int = 6) -> None:
         for row in rows[:plain_products]:
             model.generate(**processor(text=row["title"], images=row["image"]), use_cache=False)
 
-    with FlopCounterMode(display=False) as counter:
+    # With gradients on, every product takes the usual route, which the counter knows.
+    with torch.enable_grad(), FlopCounterMode(display=False) as counter:
         inputs = processor(
             text=[r["title"] for r in rows[:16]], images=[r["image"] for r in rows[:16]]
         )

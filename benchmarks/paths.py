@@ -3,10 +3,8 @@
 python benchmarks/paths.py products.csv --title Title --path Category [--group-by shop]
 """
 
-import sys
 import tempfile
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +34,7 @@ def linear(training: pd.DataFrame, titles: pd.Series, seed: int) -> list[str]:
 
 def ours(training: pd.DataFrame, titles: pd.Series, seed: int) -> list[str | None]:
     layout = Layout(path="path", group_by="group" if "group" in training else None)
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+    with tempfile.TemporaryDirectory() as folder:
         training.to_csv(table := Path(folder, "training.csv"), index=False)
         train(table, model := Path(folder, "model"), layout, Recipe(inputs="text", seed=seed))
         predictor = AttributePredictor.from_pretrained(model)

@@ -7,11 +7,8 @@ python benchmarks/search.py million kaggle.zip search
 """
 
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean, median
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +18,7 @@ from datasets import DatasetDict
 from huggingface_hub import constants
 from PIL import Image
 from scipy import sparse
+from timing import seconds, timed
 from transformers import AutoModel, AutoProcessor
 
 from mm_attr import Layout, evaluate_search, load_kaggle
@@ -39,13 +37,6 @@ from mm_attr.search.vocabulary import words_and_pairs
 SIGLIP = "google/siglip-base-patch16-224"
 app = typer.Typer(help=__doc__, rich_markup_mode=None)
 
-Result = TypeVar("Result")
-
-
-def timed(work: Callable[[], Result]) -> tuple[Result, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
-
 
 @app.command()
 @torch.no_grad()
@@ -56,7 +47,7 @@ def siglip(kaggle: Path, model: Path) -> None:
     texts, ours = [product["text"] for product in products], SearchModel.from_pretrained(model)
     with tempfile.TemporaryDirectory() as folder:
         constants.HF_ASSETS_CACHE = f"{folder}/cache"
-        _, our_seconds = timed(lambda: SearchIndex.create(f"{folder}/index", ours).add(products))
+        our_seconds = seconds(lambda: SearchIndex.create(f"{folder}/index", ours).add(products))
     our_scores = ours.embed_texts(texts) @ ours.embed_photos([p["image"] for p in products]).T
 
     dtype = torch.bfloat16 if has_native_bf16() else torch.float32
@@ -83,13 +74,13 @@ def siglip(kaggle: Path, model: Path) -> None:
         @ torch.nn.functional.normalize(photos).T
     )
     folded, rows = np.array(list(map(fold, texts))), []
-    for name, scores, seconds in (
+    for name, scores, taken in (
         ("mm_attr", our_scores, our_seconds),
         (f"SigLIP, {dtype}", peer_scores, peer_seconds),
     ):
         recall = score_photos(scores.numpy(), folded[:, None] == folded)["photo_recall"]
         rows.append(
-            [name, percent(recall["1"]), percent(recall["10"]), f"{len(texts) / seconds:,.1f}"]
+            [name, percent(recall["1"]), percent(recall["10"]), f"{len(texts) / taken:,.1f}"]
         )
     print(
         markdown_table(
@@ -127,7 +118,7 @@ def sampler(articles: Path, sweeps: int = 50) -> None:
         ours.sweep()  # numba compiles
         peer.train(1, workers=1)
         runs = (lambda o=ours: o.run(sweeps), lambda p=peer: p.train(sweeps, workers=1))
-        rows.append([topics, *(f"{tokens * sweeps / timed(run)[1] / 1e6:.1f}" for run in runs)])
+        rows.append([topics, *(f"{tokens * sweeps / seconds(run) / 1e6:.1f}" for run in runs)])
     print(
         f"{tokens:,.0f} tokens, {sweeps} sweeps, tomotopy {tomotopy.__version__} ({tomotopy.isa})\n"
     )
@@ -162,7 +153,7 @@ def million(
         return [{id_ for id_, _ in found} for found in results], 1000 * median(seconds)
 
     exact, exact_ms = run()
-    _, building = timed(store.settle)
+    building = seconds(store.settle)
     found, ms = run()
     recall = fmean(len(a & b) / 10 for a, b in zip(exact, found, strict=True))
     print(f"Exact: {exact_ms:.1f} ms. {store.clusters} clusters, in {building:.0f} s: {ms:.2f} ms.")

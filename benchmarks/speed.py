@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,7 @@ import pandas as pd
 import typer
 from huggingface_hub import constants
 from PIL import Image
+from timing import seconds
 from transformers import pipeline
 
 from mm_attr import AttributePredictor, Layout, evaluate, fill, index_catalogue, load_kaggle
@@ -31,12 +31,6 @@ from mm_attr.search import SearchModel
 SMALL, FULL_SIZE_COPIES, SINGLE, PEER_ROWS = 100, 10, 50, 1000
 
 Row = list[str]
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def command(*arguments: object) -> None:

@@ -7,9 +7,7 @@ python benchmarks/trust.py swapped kaggle.zip
 """
 
 import random
-import sys
 import tempfile
-from contextlib import redirect_stdout
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -73,7 +71,7 @@ def blanked(kaggle: Path, share: float = 0.3) -> None:
 
     for name in ("train", "validation"):
         splits[name] = splits[name].map(blank, input_columns="labels")
-    with tempfile.TemporaryDirectory() as model, redirect_stdout(sys.stderr):
+    with tempfile.TemporaryDirectory() as model:
         train(splits, model)
         scores = evaluate(splits, model, split="test")
     print(describe_scores(scores))
@@ -94,7 +92,7 @@ def swapped(kaggle: Path, share: float = 0.02, top: float = 0.05) -> None:
             product["labels"][name] = value
             swaps.add((product["id"], name))
     noisy = DatasetDict(train=Dataset.from_list(products, splits["train"].features))
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+    with tempfile.TemporaryDirectory() as folder:
         suspects = audit(noisy, Path(folder, "audit.csv"))
     rows = []
     for names in (*((name,) for name in SWAPPED), SWAPPED):

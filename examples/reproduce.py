@@ -7,8 +7,6 @@ checkpoint. It also works under `accelerate launch`.
 """
 
 import json
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -55,8 +53,7 @@ def reproduce(
         if result is None and (not only or run in only):
             head, inputs = run.split("/")
             recipe = Recipe(head=head, inputs=inputs, hierarchy=False, **settings)
-            with redirect_stdout(sys.stderr):
-                result = run_once(source, Layout(corpus=corpus), recipe, folder, identity)
+            result = run_once(source, Layout(corpus=corpus), recipe, folder, identity)
         if result:
             results[corpus][run] = result
     if start_processes().is_main_process:

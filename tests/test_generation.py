@@ -52,7 +52,7 @@ def test_cached_and_uncached_decoding_agree(preset, num_beams):
 
 def test_each_step_reads_one_label_and_the_inputs_are_encoded_once():
     model, steps, encodings = build(), [], []
-    model.layers[0].register_forward_pre_hook(lambda _, args: steps.append(args[0].shape[1]))
+    model.embedding.register_forward_pre_hook(lambda _, args: steps.append(args[0].shape[1]))
     model.encoder.register_forward_hook(lambda *_: encodings.append(1))
     model.generate(**random_inputs(), num_beams=3)
     assert steps == [1] * 4

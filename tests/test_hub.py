@@ -78,6 +78,7 @@ CLIENT = """
 import json, sys
 from transformers import TrainingArguments
 from mm_attr import AttributePredictor, AttributeTrainer, MultimodalSequentialForAttributes
+from mm_attr import export_onnx
 from mm_attr.cli import main
 from mm_attr.search import SearchModel
 
@@ -94,6 +95,9 @@ arguments = TrainingArguments("run", hub_model_id="shop/trainer", use_cpu=True)
 AttributeTrainer(loaded.model, arguments, processing_class=loaded.processor).push_to_hub()
 push("shop/search", model=sys.argv[2])
 assert len({SearchModel.from_pretrained(n).digest() for n in ("shop/search", sys.argv[2])}) == 1
+export_onnx(sys.argv[1], "export")
+push("shop/export", model="export")
+assert AttributePredictor.from_pretrained("shop/export").backend.name == "onnx-float32"
 print(json.dumps([codes, loaded.predict("Slim navy linen chinos")]))
 """
 
@@ -122,8 +126,8 @@ def test_push_and_reload(model_folder, predictor, tmp_path):
     assert codes[:2] == [0, 0]
     assert "is public, so nothing was uploaded" in codes[2]
 
-    search = hub.repos.pop("shop/search")
-    assert (search["commits"], search["private"]) == (1, True)
+    for repo in map(hub.repos.pop, ("shop/search", "shop/export")):
+        assert (repo["commits"], repo["private"]) == (1, True)
     accuracy = predictor.model.config.scores["validation"]["chain_accuracy"]
     assert set(hub.repos) == {"shop/command", "shop/open", "shop/method", "shop/trainer"}
     for name, repo in hub.repos.items():

@@ -14,7 +14,9 @@ def start_processes() -> PartialState:
     return PartialState(cpu=not torch.cuda.is_available(), timeout=WAIT_LIMIT)
 
 
-def has_native_bf16() -> bool:
-    """Say whether this CPU multiplies bfloat16 itself. Emulating it is slower than float32."""
+def has_native_bf16(device: str = "cpu") -> bool:
+    """Say whether the device multiplies bfloat16 itself. Emulating it is slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
     cpu = torch.cpu.get_capabilities()
     return bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))

@@ -9,6 +9,7 @@ import typer
 
 from mm_attr.cli import audit, demo, evaluate, export, fill, merge, push, search, serve, train
 from mm_attr.errors import InputError, first_line
+from mm_attr.streams import rare_full_collections
 
 app = typer.Typer(
     help="Learn a catalogue's product attributes from titles and photos, and fill its blanks.",
@@ -39,7 +40,8 @@ def run_app(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     try:
-        app(arguments)
+        with rare_full_collections():
+            app(arguments)
     except (InputError, OSError) as error:
         message = str(error) if isinstance(error, InputError) else first_line(error)
         sys.exit(f"Error: {' '.join(message.splitlines())}")

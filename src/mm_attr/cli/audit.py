@@ -1,5 +1,3 @@
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +19,5 @@ def audit(
     from mm_attr.jobs.audit import audit
     from mm_attr.training.recipe import Recipe
 
-    with redirect_stdout(sys.stderr):  # Trainer prints its log
-        suspects = audit(catalogue, out, layout, Recipe(inputs=inputs, **recipe))
+    suspects = audit(catalogue, out, layout, Recipe(inputs=inputs, **recipe))
     print(f"{len(suspects):,} labels differ from the prediction. {out} lists the worst first.")

@@ -1,5 +1,3 @@
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +10,4 @@ def demo(
     """Draw a synthetic catalogue, train on it and fill it."""
     from mm_attr.jobs.demo import demo
 
-    with redirect_stdout(sys.stderr):  # Trainer prints its log
-        result = demo(out)
-    print(result)
+    print(demo(out))

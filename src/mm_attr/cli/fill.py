@@ -1,5 +1,3 @@
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,7 +30,6 @@ def fill(
         from mm_attr.training.recipe import Recipe
 
         settings["recipe"] = Recipe(**recipe)
-    with redirect_stdout(sys.stderr):  # Trainer prints its log
-        summary = fill(catalogue, model, out, layout, **settings)
+    summary = fill(catalogue, model, out, layout, **settings)
     if start_processes().is_main_process:
         print(summary)

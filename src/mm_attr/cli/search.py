@@ -2,13 +2,16 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 from mm_attr.cli import options
 from mm_attr.data.layout import Layout
 from mm_attr.errors import InputError
+
+if TYPE_CHECKING:
+    from mm_attr.search import Hit
 
 app = Typer(
     help="Find photos for words, and words for a photo.",
@@ -87,6 +90,7 @@ def query(
 ) -> None:
     """List the products that best match words, a photo, or both."""
     from mm_attr.search import SearchIndex
+    from mm_attr.search.model import UnanswerableQuery
 
     filters: dict[str, list[str]] = {}
     for column, equals, value in (condition.partition("=") for condition in where or []):
@@ -94,29 +98,31 @@ def query(
             raise InputError(f"--where takes COLUMN=VALUE, not {column!r}.")
         filters.setdefault(column.strip().casefold(), []).append(value)
     opened = SearchIndex(index)
-    for words in map(str.strip, sys.stdin) if text == "-" else [text]:
+
+    def search(words: str | None) -> list["Hit"]:
+        hits = opened.query(words, like, filters, top)
+        if unknown := opened.model.unknown_words(words or ""):
+            print(f"Ignored, as the model does not know them: {' '.join(unknown)}", file=sys.stderr)
+        return hits
+
+    if text != "-":
+        print(_listing(hits := search(text), as_json), end="")
+        if not hits:
+            print("No product matches.", file=sys.stderr)
+        return
+    for line in map(str.strip, sys.stdin):
         try:
-            if text == "-":
-                opened.model.check_text(words or "")
-        except InputError as error:  # each line still gets its line
+            hits = search(line)
+        except UnanswerableQuery as error:  # each line still gets its answer
             print(error, file=sys.stderr)
             hits = []
-        else:
-            hits = opened.query(words, like, filters, top)
-            if unknown := opened.model.unknown_words(words or ""):
-                print(
-                    f"Ignored, as the model does not know them: {' '.join(unknown)}",
-                    file=sys.stderr,
-                )
-        lines = (f"{hit.id}\t{hit.score:.3f}\t{hit.text[:100]}\n" for hit in hits)
-        ending = "\n" if as_json or text == "-" else ""
-        print(
-            json.dumps(list(map(asdict, hits))) if as_json else "".join(lines),
-            end=ending,
-            flush=True,
-        )
-    if text != "-" and not hits:
-        print("No product matches.", file=sys.stderr)
+        print(_listing(hits, as_json), end="" if as_json else "\n", flush=True)
+
+
+def _listing(hits: list["Hit"], as_json: bool) -> str:
+    if as_json:
+        return json.dumps(list(map(asdict, hits))) + "\n"
+    return "".join(f"{hit.id}\t{hit.score:.3f}\t{hit.text[:100]}\n" for hit in hits)
 
 
 @app.command()

@@ -1,5 +1,3 @@
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +21,6 @@ def train(
     from mm_attr.processes import start_processes
     from mm_attr.training.recipe import Recipe
 
-    with redirect_stdout(sys.stderr):  # Trainer prints its log
-        scores = train(catalogue, out, layout, Recipe(inputs=inputs, **recipe))
+    scores = train(catalogue, out, layout, Recipe(inputs=inputs, **recipe))
     if start_processes().is_main_process:
         print(f"Scores on held-out rows\n\n{describe_scores(scores)}")

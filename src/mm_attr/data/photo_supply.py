@@ -1,7 +1,7 @@
 """Making sure, before a long run, that a catalogue's photos can be had."""
 
-import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from datasets import Dataset
@@ -18,25 +18,13 @@ MIN_FAILURES, MIN_FAILED_SHARE = 3, 0.9
 SAMPLE_SIDE = 224
 
 
-class PhotoSample:
-    """An even sample of the photos in a stream of any length."""
+def check_photos(photos: Iterable[Any], count: int) -> list[Image.Image]:
+    """Open a hundred or so from all over a stream, and stop if nearly all of them fail.
 
-    def __init__(self) -> None:
-        self.photos: list[Photo] = []
-        self._offered, self._generator = 0, random.Random(0)
-
-    def offer(self, photo: Any) -> None:
-        if photo:
-            self._offered += 1
-            is_full = len(self.photos) == SAMPLE_SIZE
-            slot = self._generator.randrange(self._offered) if is_full else len(self.photos)
-            if slot < SAMPLE_SIZE:
-                self.photos[slot : slot + 1] = [photo]
-
-
-def check_photos(photos: Sequence[Photo]) -> list[Image.Image]:
-    """Open a sample of a catalogue's photos, and stop if nearly all of them fail."""
-    sample = PhotoDownloader().fetch_all(photos[:: max(1, len(photos) // SAMPLE_SIZE)])
+    `count` is how many of the stream's entries name a photo.
+    """
+    spread = islice(filter(None, photos), 0, None, max(1, count // SAMPLE_SIZE))
+    sample = PhotoDownloader().fetch_all(list(spread) if count else [])
     results = try_photos(_open_small, sample)
     failures = [result for result in results if isinstance(result, PhotoError)]
     if len(failures) >= max(MIN_FAILURES, MIN_FAILED_SHARE * len(results)):
@@ -53,16 +41,17 @@ def _open_small(photo: Photo) -> Image.Image:
     return image
 
 
-def sample_photos(products: Dataset) -> list[Photo]:
-    """Return a hundred or so of the photos that `products` name, from all over the dataset."""
-    named = [bool(photo) for batch in column_batches(products, "image") for photo in batch]
-    rows = [row for row, has_photo in enumerate(named) if has_photo]
-    return products.select(rows[:: max(1, len(rows) // SAMPLE_SIZE)])["image"][:] if rows else []
+def check_product_photos(products: Dataset) -> list[Image.Image]:
+    return check_photos(_photos(products), sum(map(bool, _photos(products))))
+
+
+def _photos(products: Dataset) -> Iterator[Any]:
+    return chain.from_iterable(column_batches(products, "image"))
 
 
 def download_photos(products: Dataset, problems: Problems) -> Dataset:
     """Replace photo URLs by downloaded files. A product whose download fails keeps its text."""
-    if not any(is_url(photo) for batch in column_batches(products, "image") for photo in batch):
+    if not any(map(is_url, _photos(products))):
         return products
     downloader = PhotoDownloader()
 

@@ -2,8 +2,8 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 from huggingface_hub import cached_assets_path
 from torch import Tensor
 
+from mm_attr.data.database import transaction
 from mm_attr.errors import InputError
 
 LOCK_SECONDS = 600
@@ -37,17 +38,11 @@ class FeatureCache:
                 "CREATE TABLE IF NOT EXISTS photos (key TEXT PRIMARY KEY, vector BLOB)"
             )
 
-    @contextmanager
-    def _connect(self) -> Iterator[sqlite3.Connection]:
-        # A connection for each batch costs little, and none is carried into a forked worker.
-        try:
-            with closing(sqlite3.connect(self.path, timeout=LOCK_SECONDS)) as database, database:
-                yield database
-        except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"Cannot use the feature cache {self.path}: {error}. "
-                "Free some space or delete that file, or set HF_ASSETS_CACHE to another folder."
-            ) from error
+    def _connect(self) -> AbstractContextManager[sqlite3.Connection]:
+        cure = "Free some space or delete that file, or set HF_ASSETS_CACHE to another folder."
+        return transaction(
+            self.path, f"Cannot use the feature cache {self.path}", cure, LOCK_SECONDS
+        )
 
     def missing(self, keys: Sequence[str]) -> set[str]:
         with self._connect() as database:

@@ -10,6 +10,7 @@ from mm_attr.decoding.beams import Beams, search_chains
 from mm_attr.models.base import AttributeModel, DecodingCache
 from mm_attr.models.encoder import Memory
 from mm_attr.models.weights import Tensors
+from mm_attr.processes import has_native_bf16
 from mm_attr.schema import BOS
 
 
@@ -17,8 +18,11 @@ def reduced_precision(device: torch.device) -> AbstractContextManager[object]:
     """Compute in half precision on a GPU. A CPU keeps float32."""
     if device.type != "cuda":
         return torch.autocast("cpu", enabled=False)
-    has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda", torch.bfloat16 if has_bf16 else torch.float16)
+    return torch.autocast("cuda", torch.bfloat16 if has_native_bf16("cuda") else torch.float16)
+
+
+def _rows(tensors: Tensors, rows: Tensor) -> Tensors:
+    return {name: tensor.index_select(0, rows) for name, tensor in tensors.items()}
 
 
 class Backend:
@@ -57,10 +61,8 @@ class Backend:
 
         def advance(labels: Tensor, origins: Tensor, products: Tensor) -> Tensor:
             nonlocal states
-            states = {name: state[origins.to(device)] for name, state in states.items()}
-            own = memory
-            if len(products) > len(known):
-                own = {name: tensor[products.to(device)] for name, tensor in memory.items()}
+            own = _rows(memory, products.to(device)) if len(products) > len(known) else memory
+            states = _rows(states, origins.to(device))
             logits, states = self.next_step(labels.to(device), states, own)
             return logits.cpu()
 

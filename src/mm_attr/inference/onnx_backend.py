@@ -4,17 +4,18 @@ import json
 import logging
 import shutil
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import torch
+from huggingface_hub import snapshot_download
 from torch import Tensor
 
 from mm_attr.errors import InputError, first_line
 from mm_attr.extras import import_extra
 from mm_attr.inference.backend import Backend
 from mm_attr.inference.workers import threads_for_each_worker
-from mm_attr.models.base import AttributeModel
+from mm_attr.models.base import HUB_OPTIONS, AttributeModel
 from mm_attr.models.weights import Tensors, prefixed, unprefixed, weights_digest
 
 logger = logging.getLogger(__name__)
@@ -74,6 +75,14 @@ class OnnxBackend(Backend):
         feed = {"labels": labels} | prefixed(STATE, states) | prefixed(MEMORY, memory)
         results = self.graphs[NEXT_STEP](feed)
         return results["logits"], unprefixed(NEW_STATE, results)
+
+
+def fetch_graphs(repo_id: str, hub_options: Mapping[str, Any]) -> str:
+    """Download any graphs of a Hub model beside its cached files, and return that folder."""
+    options = {key: hub_options[key] for key in HUB_OPTIONS if key in hub_options}
+    inside = options.pop("subfolder", None) or ""
+    pattern = PurePosixPath(inside, FOLDER, "*").as_posix()
+    return str(Path(snapshot_download(repo_id, allow_patterns=pattern, **options), inside))
 
 
 def choose_backend(model: AttributeModel) -> Backend:

@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +18,17 @@ from mm_attr.images import Photo, PhotoError, try_photos
 from mm_attr.inference import prediction as kinds
 from mm_attr.inference.calibration import Calibration
 from mm_attr.inference.marginals import read_beams
-from mm_attr.inference.onnx_backend import OnnxBackend, choose_backend
+from mm_attr.inference.onnx_backend import OnnxBackend, choose_backend, fetch_graphs
 from mm_attr.inference.prediction import Prediction
 from mm_attr.inference.workers import run_batches
 from mm_attr.models.base import AttributeModel
 from mm_attr.models.heads import load_model
 from mm_attr.models.weights import weights_digest
 from mm_attr.problems import UNUSABLE_PHOTO
-from mm_attr.processing.photos import run_in_batches
+from mm_attr.processing.photos import run_in_batches, zeros_where_absent
 from mm_attr.processing.processor import AttributeProcessor
 from mm_attr.schema import UNKNOWN, Schema
+from mm_attr.streams import in_chunks
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +52,8 @@ class AttributePredictor:
     ) -> "AttributePredictor":
         """Load a model of any head from a folder or the Hub, onto a GPU if there is one."""
         model, processor = load_model(name, **hub_options)
+        if not Path(name).exists():
+            model.name_or_path = fetch_graphs(os.fspath(name), hub_options)
         return cls(model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")), processor)
 
     def digest(self) -> str:
@@ -88,8 +90,7 @@ class AttributePredictor:
         alternatives: int = ALTERNATIVES,
     ) -> Iterator[Prediction]:
         """Predict lazily, in order. A product maps any of `title`, `image` and `known`."""
-        remaining = map(_checked, products)
-        batches = iter(lambda: list(islice(remaining, batch_size)), [])
+        batches = in_chunks(map(_checked, products), batch_size)
         for batch in run_batches(partial(self._predict_batch, alternatives=alternatives), batches):
             yield from batch
 
@@ -101,8 +102,7 @@ class AttributePredictor:
             found = torch.zeros(0, tower.backbone.min_size, dtype=self.model.dtype)
             if usable := list(filter(None, photos)):
                 found = run_in_batches(self.backend.photo_features, usable, self.model.device)
-            features = found.new_zeros(len(photos), found.shape[1]).index_put((present,), found)
-            inputs |= {"image_features": features, "image_mask": present}
+            inputs |= {"image_features": zeros_where_absent(found, present), "image_mask": present}
         return inputs
 
     @torch.inference_mode()

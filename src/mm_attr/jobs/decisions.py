@@ -5,13 +5,14 @@ import os
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from mm_attr.data.catalogue import Catalogue
+from mm_attr.data.database import transaction
 from mm_attr.data.files import check_outputs, looks_like_formula, written_whole
 from mm_attr.data.layout import Layout
 from mm_attr.data.photo_supply import check_photos
@@ -80,7 +81,8 @@ class ReviewSession:
 
     def check_photos(self) -> None:
         if self.run.uses_photos:
-            check_photos([p["image"] for p in self.products.values() if p["image"]])
+            photos = [p["image"] for p in self.products.values() if p["image"]]
+            check_photos(photos, len(photos))
 
     def _rows(self) -> Iterator[tuple[str, dict[str, Any], list[str]]]:
         """Yield each row's key, product and blanks. A key follows its product's id and text."""
@@ -95,13 +97,8 @@ class ReviewSession:
             repeats[identity] += 1
             yield f"{identity}-{repeats[identity]}", product, self.source.labels.blank_names(row)
 
-    @contextmanager
-    def _database(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self.log)) as database, database:
-                yield database
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"Cannot keep decisions in {self.log}: {error}.") from error
+    def _database(self) -> AbstractContextManager[sqlite3.Connection]:
+        return transaction(self.log, f"Cannot keep decisions in {self.log}")
 
     def decisions(self) -> dict[tuple[str, str], str | None]:
         """Each settled cell's value, or None where it was skipped, oldest first."""

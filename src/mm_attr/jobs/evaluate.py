@@ -10,7 +10,7 @@ from datasets import Dataset
 
 from mm_attr.data.catalogue import Catalogue
 from mm_attr.data.layout import Layout
-from mm_attr.data.photo_supply import check_photos, sample_photos
+from mm_attr.data.photo_supply import check_product_photos
 from mm_attr.data.products import count_labels, holds_products, labelled_digest, labelled_rows
 from mm_attr.data.sources import Source, load_splits
 from mm_attr.data.splits import validation_split
@@ -53,7 +53,7 @@ def evaluate(
         raise InputError(f"No row has a value for {names}, so there is nothing to score.")
     logger.info("Scoring %s labelled rows (%s).", f"{len(products):,}", split)
     if run.uses_photos:
-        check_photos(sample_photos(products))
+        check_product_photos(products)
 
     schema = run.predictor.schema
     predictions = list(run.predict(products, len(products)))

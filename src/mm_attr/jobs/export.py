@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mm_attr.data.catalogue import Catalogue
 from mm_attr.data.layout import Layout
-from mm_attr.data.photo_supply import check_photos, sample_photos
+from mm_attr.data.photo_supply import check_product_photos
 from mm_attr.data.products import spread_sample
 from mm_attr.data.sources import Source, load_splits
 from mm_attr.errors import InputError
@@ -61,5 +61,5 @@ def _sample(catalogue: Source, layout: Layout, run: PredictionRun) -> list[dict[
         products = Catalogue(catalogue, layout, run.layout).to_dataset()
     sample = spread_sample(products, CALIBRATION_ROWS)
     if run.uses_photos:
-        check_photos(sample_photos(sample))
+        check_product_photos(sample)
     return sample.to_list()

@@ -4,11 +4,10 @@ The processes predict chunks of products into a workspace, and one of them then 
 """
 
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,7 +18,7 @@ from mm_attr import __version__
 from mm_attr.data.catalogue import Catalogue, TableSource
 from mm_attr.data.files import check_outputs, spreadsheet_safe_csv, written_whole
 from mm_attr.data.layout import Layout
-from mm_attr.data.photo_supply import PhotoSample, check_photos
+from mm_attr.data.photo_supply import check_photos
 from mm_attr.data.tables import check_format
 from mm_attr.errors import InputError
 from mm_attr.inference.calibration import DEFAULT_PRECISION, sure_choices
@@ -32,6 +31,7 @@ from mm_attr.jobs.workspace import Workspace, digest
 from mm_attr.problems import Problems
 from mm_attr.processes import start_processes
 from mm_attr.schema import first_values
+from mm_attr.streams import in_chunks
 
 if TYPE_CHECKING:
     from mm_attr.training.recipe import Recipe
@@ -148,19 +148,20 @@ class _Filling:
         blanks = self.source.labels.blank_names(row)
         return product | {"known": first_values(product["labels"]), "blanks": blanks}
 
+    def _photos(self) -> Iterator[str | None]:
+        for _, row in self._rows_with_blanks():
+            yield self.source.photo(row) if self.run.uses_photos else None
+
     def _survey(self) -> int:
         """Count the products to predict. Reading the file first shows any fault at once."""
-        waiting, sample = 0, PhotoSample()
-        for _, row in self._rows_with_blanks():
-            waiting += 1
-            sample.offer(self.run.uses_photos and self.source.photo(row))
-        check_photos(sample.photos)
-        return waiting
+        has_photo = Counter(map(bool, self._photos()))
+        check_photos(self._photos(), has_photo[True])
+        return has_photo.total()
 
     def _unsaved_chunks(self) -> Iterator[tuple[int, str, list[dict[str, Any]]]]:
         """Yield this process's chunks that an earlier run has not finished."""
         processes, rows = start_processes(), self._rows_with_blanks()
-        for number, chunk in enumerate(iter(lambda: list(islice(rows, CHUNK_ROWS)), [])):
+        for number, chunk in enumerate(in_chunks(rows, CHUNK_ROWS)):
             if number % processes.num_processes == processes.process_index:
                 products = [self._product(*entry) for entry in chunk]
                 key = digest([(p, self.run.uses_photos and _version(p["image"])) for p in products])

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice, tee
+from itertools import tee
 from typing import Any
 
 from tqdm.auto import tqdm
@@ -15,6 +15,7 @@ from mm_attr.inference.prediction import NO_PHOTO, NO_TEXT, Prediction
 from mm_attr.inference.predictor import ALTERNATIVES, BATCH_SIZE, AttributePredictor
 from mm_attr.models.configuration import INPUTS
 from mm_attr.problems import Problems
+from mm_attr.streams import in_chunks, rare_full_collections
 
 CHUNK_ROWS = 8 * BATCH_SIZE
 
@@ -66,7 +67,8 @@ class PredictionRun:
         """Predict each product, given its `id`, `text`, `image` and perhaps `known`."""
         products, ahead = tee(products)
         predictions = self.predictor.predict_many(self.requests(ahead), alternatives=alternatives)
-        with tqdm(total=total, desc="Predicting", unit=" products") as progress:
+        progress = tqdm(total=total, desc="Predicting", unit=" products")
+        with progress, rare_full_collections():
             for product, prediction in zip(products, predictions, strict=True):
                 if not (self.uses_text and self.uses_photos):  # the user left one out
                     for kind in (NO_TEXT, NO_PHOTO):
@@ -77,8 +79,8 @@ class PredictionRun:
 
     def requests(self, products: Iterable[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
         """Turn products into what the predictor takes, downloading their photos."""
-        downloader, remaining = PhotoDownloader(), iter(products)
-        while chunk := list(islice(remaining, CHUNK_ROWS)):
+        downloader = PhotoDownloader()
+        for chunk in in_chunks(products, CHUNK_ROWS):
             photos = downloader.fetch_all([self.uses_photos and p["image"] for p in chunk])
             for product, photo in zip(chunk, photos, strict=True):
                 title = product["text"] if self.uses_text else None

@@ -14,6 +14,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from mm_attr.errors import InputError, first_line
 from mm_attr.models.configuration import AttributeConfig
+from mm_attr.models.kernels import PointwiseConvolution
 from mm_attr.models.weights import weights_digest
 
 GRID_STRIDE = 16  # the end of ResNet-50's third stage, where the paper stops
@@ -78,7 +79,10 @@ class Backbone(nn.Module):
         for module in list(folded.modules()):
             for (first, conv), (second, norm) in pairwise(list(module.named_children())):
                 if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                    setattr(module, first, fuse_conv_bn_eval(conv, norm))
+                    conv = fuse_conv_bn_eval(conv, norm)
+                    if PointwiseConvolution.fits(conv):
+                        conv = PointwiseConvolution(conv)
+                    setattr(module, first, conv)
                     setattr(module, second, getattr(norm, "act", nn.Identity()))
         return folded.to(memory_format=torch.channels_last)
 
@@ -115,6 +119,11 @@ def colour_histograms(pixels: Tensor) -> Tensor:
     red, green, blue = (1 - (bands - levels).abs()).clamp(min=0).unbind(dim=1)
     counts = (red[:, :, :, None] * green[:, :, None]).flatten(2, 3) @ blue.transpose(2, 3)
     return (counts / bands.shape[-1]).sqrt().flatten(1)
+
+
+def feature_statistics(sample: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each feature's mean and spread. A floor keeps a rare one from dominating later."""
+    return sample.mean(dim=0), sample.std(dim=0, correction=0) + 0.02
 
 
 def grid_shape(image_size: Sequence[int]) -> list[int]:

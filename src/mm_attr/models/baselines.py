@@ -11,6 +11,7 @@ from mm_attr.errors import InputError
 from mm_attr.models import configuration
 from mm_attr.models.base import AttributeModel, DecodingCache
 from mm_attr.models.encoder import Memory
+from mm_attr.models.kernels import Linear
 from mm_attr.models.layers import MemoryAttention, Readout
 from mm_attr.schema import EOS, UNKNOWN
 
@@ -127,7 +128,7 @@ class AttentiveMultiTaskForAttributes(ParallelModel):
         super().__init__(config)
         size, positions = config.hidden_size, self.schema.positions
         self.dropout = nn.Dropout(config.dropout)
-        self.queries = nn.Linear(self.encoder.summary_size, len(positions) * size)
+        self.queries = Linear(self.encoder.summary_size, len(positions) * size)
         self.attention = nn.ModuleList(MemoryAttention(config) for _ in positions)
         self.readouts = nn.ModuleList(
             Readout(config, 2 * size, len(p.label_ids)) for p in positions

@@ -7,13 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from transformers.utils import ModelOutput
 
 from mm_attr.errors import InputError
-from mm_attr.models.backbone import Backbone
+from mm_attr.models.backbone import Backbone, feature_statistics
 from mm_attr.models.configuration import AttributeConfig
+from mm_attr.models.kernels import Linear
 from mm_attr.models.layers import finish_layer, normalise
+from mm_attr.models.recurrence import PackedTexts
+from mm_attr.processing.photos import zeros_where_absent
 from mm_attr.schema import Schema
 
 
@@ -41,24 +43,6 @@ class Memory(ModelOutput):
         }
 
 
-class PackedTexts:
-    """A batch of texts without its padding, so that no layer reads or computes any."""
-
-    def __init__(self, input_ids: Tensor, lengths: Tensor) -> None:
-        self.width = input_ids.shape[1]
-        self.packed = pack_padded_sequence(
-            input_ids, lengths.cpu(), batch_first=True, enforce_sorted=False
-        )
-        self.ids = self.packed.data
-
-    def recur(self, layer: nn.Module, states: Tensor) -> Tensor:
-        return layer(self.packed._replace(data=states))[0].data
-
-    def padded(self, states: Tensor) -> Tensor:
-        packed = self.packed._replace(data=states)
-        return pad_packed_sequence(packed, batch_first=True, total_length=self.width)[0]
-
-
 class TextEncoder(nn.Module):
     """The RNMT+ encoder: stacked bidirectional GRUs, then a projection."""
 
@@ -73,7 +57,7 @@ class TextEncoder(nn.Module):
             nn.GRU(2 * size if index else size, size, bidirectional=True)
             for index in range(config.encoder_layers)
         )
-        self.projection = nn.Linear(2 * size, size)
+        self.projection = Linear(2 * size, size)
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, input_ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -148,7 +132,7 @@ class ImageEncoder(nn.Module):
         self.backbone = backbone = Backbone(config)
         self.cells: nn.Module = nn.Identity()
         if config.summaries or backbone.channels != size:
-            self.cells = nn.Sequential(nn.Linear(backbone.channels, size), nn.LayerNorm(size))
+            self.cells = nn.Sequential(Linear(backbone.channels, size), nn.LayerNorm(size))
         self.summary = None
         if config.summaries:
             self.register_buffer("feature_mean", torch.zeros(backbone.min_size))
@@ -156,16 +140,14 @@ class ImageEncoder(nn.Module):
             # It reads the grid as well as the means, since a garment's outline tells its type.
             self.summary = nn.Sequential(
                 nn.Dropout(config.dropout),
-                nn.Linear(backbone.min_size, size),
+                Linear(backbone.min_size, size),
                 nn.LayerNorm(size),
                 nn.GELU(),
             )
 
     def fit_scale(self, features: Tensor) -> None:
         """Standardise features like those of this sample of the catalogue's photos."""
-        self.feature_mean = features.mean(dim=0)
-        # The floor keeps a feature that the sample never shows from dominating later.
-        self.feature_std = features.std(dim=0, correction=0) + 0.02
+        self.feature_mean, self.feature_std = feature_statistics(features)
 
     def forward(self, features: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         grid = features[:, self.backbone.summary_size :]
@@ -251,5 +233,4 @@ def _backbone_features(backbone: Backbone, pixels: Tensor | None, present: Tenso
     weight = next(backbone.parameters())
     if pixels is None or not present.any():
         return weight.new_zeros(len(present), backbone.min_size)
-    found = backbone(pixels[present].to(weight.dtype))
-    return found.new_zeros(len(present), found.shape[1]).index_put((present,), found)
+    return zeros_where_absent(backbone(pixels[present].to(weight.dtype)), present)

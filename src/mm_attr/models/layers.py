@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mm_attr.models.configuration import AttributeConfig
+from mm_attr.models.kernels import Linear
 
 FIRST_RESIDUAL_LAYER = 2
 
@@ -35,10 +36,10 @@ class MemoryAttention(nn.Module):
         super().__init__()
         size = config.hidden_size
         self.heads = config.num_attention_heads
-        self.query = nn.Linear(size, size)
-        self.key = nn.Linear(size, size, bias=False)
-        self.value = nn.Linear(size, size)
-        self.output = nn.Linear(size, size)
+        self.query = Linear(size, size)
+        self.key = Linear(size, size, bias=False)
+        self.value = Linear(size, size)
+        self.output = Linear(size, size)
 
     def forward(self, queries: Tensor, memory: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Attend from `[batch, steps, size]` to `[batch, cells, size]`.
@@ -67,9 +68,9 @@ class Readout(nn.Module):
         self.hidden = nn.Sequential()
         if config.readout_size:
             self.hidden.extend(
-                [nn.Linear(size, config.readout_size), nn.GELU(), nn.Dropout(config.dropout)]
+                [Linear(size, config.readout_size), nn.GELU(), nn.Dropout(config.dropout)]
             )
-        self.output = nn.Linear(config.readout_size or size, classes, bias=bias)
+        self.output = Linear(config.readout_size or size, classes, bias=bias)
 
     def forward(self, states: Tensor) -> Tensor:
         return self.output(self.hidden(states))

@@ -1,12 +1,16 @@
 """The sequential model of Arslan et al. 2019, section 3.2."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
 from mm_attr.models.base import AttributeModel, DecodingCache
 from mm_attr.models.configuration import AttributeConfig
 from mm_attr.models.encoder import Memory
+from mm_attr.models.kernels import Linear
 from mm_attr.models.layers import MemoryAttention, Readout, finish_layer
+from mm_attr.models.recurrence import gru_step
 
 
 class MultimodalSequentialForAttributes(AttributeModel):
@@ -25,7 +29,7 @@ class MultimodalSequentialForAttributes(AttributeModel):
             for index in range(config.decoder_layers)
         )
         self.attention = nn.ModuleDict({name: MemoryAttention(config) for name in sources})
-        self.summary = nn.Linear(self.encoder.summary_size, size) if config.summaries else None
+        self.summary = Linear(self.encoder.summary_size, size) if config.summaries else None
         readout_inputs = with_contexts + size if config.summaries else size
         self.readout = Readout(config, readout_inputs, config.vocab_size, bias=False)
         self.dropout = nn.Dropout(config.dropout)
@@ -58,9 +62,11 @@ class MultimodalSequentialForAttributes(AttributeModel):
         self, index: int, below: Tensor, contexts: tuple[Tensor, ...], cache: DecodingCache
     ) -> Tensor:
         """Equation 2 for each step, from a zero state or from the cached one."""
-        previous = cache.states.get(f"layer {index}")
-        output, last = self.layers[index](
-            torch.cat([below, *contexts], dim=-1), None if previous is None else previous[None]
-        )
-        cache.states[f"layer {index}"] = last[0]
+        layer, previous = cast(nn.GRU, self.layers[index]), cache.states.get(f"layer {index}")
+        inputs = torch.cat([below, *contexts], dim=-1)
+        if inputs.shape[1] == 1:
+            output = gru_step(layer, inputs[:, 0], previous)[:, None]
+        else:
+            output, _ = layer(inputs, None if previous is None else previous[None])
+        cache.states[f"layer {index}"] = output[:, -1]
         return finish_layer(output, below, index, self.dropout)

@@ -60,6 +60,11 @@ def stack_photos(photos: Sequence[Image.Image | None], size: Sequence[int]) -> t
     return torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255
 
 
+def zeros_where_absent(features: torch.Tensor, present: torch.Tensor) -> torch.Tensor:
+    """Spread the features of the photos that exist over a row for each product."""
+    return features.new_zeros(len(present), features.shape[1]).index_put((present,), features)
+
+
 def run_in_batches(
     network: Callable[[torch.Tensor], torch.Tensor],
     photos: Sequence[Image.Image],

@@ -1,6 +1,6 @@
 """Regularised canonical correlation analysis (section 4.3)."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
@@ -89,3 +89,11 @@ class Cca(Method):
 
     def embed_photos(self, features: Tensor) -> Tensor:
         return functional.normalize(standardised(features, self.weights) @ self.weights["v"])
+
+    def term_scores(self, features: Tensor, known_texts: Callable[[], Texts]) -> Tensor:
+        """Each photo takes the terms of its nearest texts (section 4.4)."""
+        texts = known_texts()
+        similarities = self.embed_photos(features) @ self.embed_texts(texts).T
+        nearest = similarities.topk(min(self.settings["neighbours"], similarities.shape[1]))
+        votes = torch.zeros_like(similarities).scatter(1, nearest.indices, nearest.values)
+        return torch.from_numpy(votes.numpy() @ (texts.terms > 0)).float()

@@ -11,7 +11,6 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +23,10 @@ from mm_attr.errors import InputError
 from mm_attr.images import Photo
 from mm_attr.problems import UNUSABLE_PHOTO, Problems
 from mm_attr.search.method import Texts
-from mm_attr.search.model import SearchModel
+from mm_attr.search.model import SearchModel, UnanswerableQuery
 from mm_attr.search.products import ProductTable, Where
 from mm_attr.search.vectors import VectorStore
+from mm_attr.streams import in_chunks
 
 FORMAT_VERSION = 1
 DATABASE, MODEL_FOLDER = "products.sqlite", "model"
@@ -142,11 +142,11 @@ class SearchIndex:
         A product has an `id`, an `image`, and perhaps a `text` and `cells` to filter by. One with
         no usable photo is reported and skipped, and so is a repeat of an id.
         """
-        problems, remaining, added = problems or Problems(), iter(products), 0
+        problems, added = problems or Problems(), 0
         seen: set[str] = set()
         with self._change() as (table, vectors):
             columns, replaced = dict.fromkeys(table.facts()["columns"]), []
-            while chunk := list(islice(remaining, CHUNK_PRODUCTS)):
+            for chunk in in_chunks(products, CHUNK_PRODUCTS):
                 usable, features = self._usable(chunk, seen, problems)
                 if usable:
                     replaced += table.delete(product["id"] for product in usable)
@@ -208,7 +208,7 @@ class SearchIndex:
         texts = {n: query.text for n, query in enumerate(queries) if query.text}
         photos = {n: query.like for n, query in enumerate(queries) if query.like}
         if len(texts.keys() | photos.keys()) < len(queries):
-            raise InputError("A query needs words, a photo, or both.")
+            raise UnanswerableQuery("A query needs words, a photo, or both.")
         for query in queries:
             check_top(query.top)
         for text in texts.values():

@@ -11,8 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from mm_attr.errors import InputError, check_choice
+from mm_attr.models.backbone import feature_statistics
 
 NO_PRETRAINED = "none"
+SCALED_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -88,12 +90,8 @@ class Method:
         return self.embed_photos(features)
 
     def term_scores(self, features: Tensor, known_texts: Callable[[], Texts]) -> Tensor:
-        """Score `[photos, terms]` by the terms of each photo's nearest texts (section 4.4)."""
-        texts = known_texts()
-        similarities = self.embed_photos(features) @ self.embed_texts(texts).T
-        nearest = similarities.topk(min(self.settings["neighbours"], similarities.shape[1]))
-        votes = torch.zeros_like(similarities).scatter(1, nearest.indices, nearest.values)
-        return torch.from_numpy(votes.numpy() @ (texts.terms > 0)).float()
+        """Score `[photos, terms]`. A method with no weights for terms reads `known_texts`."""
+        raise NotImplementedError
 
 
 class ZeroShot(Method):
@@ -110,9 +108,8 @@ class ZeroShot(Method):
 
 
 def standardiser(features: Tensor) -> dict[str, Tensor]:
-    """Return a `mean` and a `scale`. The floor keeps a nearly constant feature from dominating."""
-    sample = features[:: len(features) // 5000 + 1].float()
-    return {"mean": sample.mean(dim=0), "scale": 1 / (sample.std(dim=0, correction=0) + 0.02)}
+    mean, spread = feature_statistics(features[:: len(features) // SCALED_ROWS + 1].float())
+    return {"mean": mean, "scale": 1 / spread}
 
 
 def standardised(features: Tensor, weights: Mapping[str, Tensor]) -> Tensor:

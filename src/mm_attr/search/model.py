@@ -35,6 +35,10 @@ METHODS = {method.name: method for method in (Contrastive, Cca, Bilda, ZeroShot)
 CURE = "Give the folder that `mm-attr search train` wrote, a SigLIP model, or a Hub repository."
 
 
+class UnanswerableQuery(InputError):
+    """A query with no photo or word that the model can read."""
+
+
 @dataclass
 class SearchModel:
     """Turns texts and photos into vectors whose inner product is their match.
@@ -61,7 +65,7 @@ class SearchModel:
         """Refuse a query of unknown words, whose results would be arbitrary."""
         words = set(words_of(text)) - STOP_WORDS
         if words <= set(self.unknown_words(text)):
-            raise InputError(f"The model knows no word of {text[:80]!r}. Try other words.")
+            raise UnanswerableQuery(f"The model knows no word of {text[:80]!r}. Try other words.")
 
     def unknown_words(self, text: str) -> list[str]:
         """The words of a query that have no effect on its results."""

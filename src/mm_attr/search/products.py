@@ -4,17 +4,17 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mm_attr.data.database import transaction
 from mm_attr.data.tables.base import column_key
 from mm_attr.errors import InputError
 from mm_attr.schema import fold, path_nodes
 
-LOCK_SECONDS = 30
 TABLES = (
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT)",
     "CREATE TABLE products (row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, product TEXT)",
@@ -34,13 +34,10 @@ class ProductTable:
     @contextmanager
     def open(cls, file: Path, write: bool = False) -> Iterator["ProductTable"]:
         """A writer's changes appear together at its end, or not at all."""
-        try:
-            with closing(sqlite3.connect(file, LOCK_SECONDS)) as database, database:
-                database.execute("PRAGMA cache_spill = OFF")  # readers go on until the commit
-                database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield cls(database)
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"Cannot use the index {file.parent}: {error}.") from error
+        with transaction(file, f"Cannot use the index {file.parent}") as database:
+            database.execute("PRAGMA cache_spill = OFF")  # readers go on until the commit
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield cls(database)
 
     def create(self) -> None:
         for statement in TABLES:

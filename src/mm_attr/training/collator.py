@@ -11,6 +11,7 @@ from mm_attr.features.cache import FeatureCache
 from mm_attr.features.extraction import KEY_COLUMN
 from mm_attr.images import try_photos
 from mm_attr.problems import Problems
+from mm_attr.processing.photos import zeros_where_absent
 from mm_attr.processing.processor import AttributeProcessor
 
 REFERENCES = "references"
@@ -49,6 +50,5 @@ class AttributeCollator:
         present = torch.tensor([key is not None for key in keys])
         if not present.any():
             return self.processor.encode_photos([None] * len(keys))
-        found = self.cache.read([key for key in keys if key])
-        features = found.new_zeros(len(keys), found.shape[1]).index_put((present,), found)
+        features = zeros_where_absent(self.cache.read([key for key in keys if key]), present)
         return {"image_features": features, "image_mask": present}

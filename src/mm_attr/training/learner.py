@@ -2,7 +2,9 @@
 
 import hashlib
 import logging
+import sys
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from PIL import Image
 from transformers import set_seed
 
 from mm_attr.data.layout import Layout
-from mm_attr.data.photo_supply import check_photos, download_photos, sample_photos
+from mm_attr.data.photo_supply import check_product_photos, download_photos
 from mm_attr.data.products import column_batches, content_digest, label_names
 from mm_attr.data.schema_inference import infer_schema
 from mm_attr.data.sources import Source, Splits, load_splits
@@ -115,7 +117,8 @@ class Learner:
         )
         if checkpoint := output.last_checkpoint(run):
             logger.info("Resuming from %s.", checkpoint)
-        trainer.train(resume_from_checkpoint=checkpoint)
+        with redirect_stdout(sys.stderr):  # Trainer prints its log
+            trainer.train(resume_from_checkpoint=checkpoint)
         model.config.recipe = _describe_run(trainer, recipe)
 
         # From here on it computes in float32, as it will once it is saved.
@@ -127,7 +130,7 @@ class Learner:
 
 def _settle_inputs(products: Dataset, recipe: Recipe) -> tuple[Recipe, list[Image.Image]]:
     """Narrow the inputs to those that the catalogue has, and return a sample of its photos."""
-    photos = [] if recipe.inputs == "text" else check_photos(sample_photos(products))
+    photos = [] if recipe.inputs == "text" else check_product_photos(products)
     has_text = recipe.inputs != "image" and any(map(any, column_batches(products, "text")))
     if not photos and not has_text:
         wanted = {"both": "text or a usable photo", "text": "text", "image": "a usable photo"}

@@ -154,7 +154,7 @@ class Recipe:
     def _precision(self) -> str:
         precision = self.mixed_precision or os.environ.get("ACCELERATE_MIXED_PRECISION")
         if torch.cuda.is_available():
-            return precision or ("bf16" if torch.cuda.is_bf16_supported(False) else "fp16")
+            return precision or ("bf16" if has_native_bf16("cuda") else "fp16")
         if precision == "fp16":
             raise InputError("fp16 needs a GPU. Use --mixed-precision bf16 or no.")
         return precision or ("bf16" if has_native_bf16() else "no")

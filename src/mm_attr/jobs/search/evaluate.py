@@ -1,10 +1,9 @@
 """Scoring a search model in both directions, beside the paper's two baselines."""
 
-import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import torch
 from datasets import Dataset
 
 from mm_attr.data.layout import Layout
-from mm_attr.data.photo_supply import check_photos, sample_photos
+from mm_attr.data.photo_supply import check_product_photos
 from mm_attr.data.products import spread_sample
 from mm_attr.data.sources import Source
 from mm_attr.data.splits import shuffled
@@ -23,8 +22,6 @@ from mm_attr.problems import Problems
 from mm_attr.search.index import KNOWN_TEXTS
 from mm_attr.search.method import Pairs, Texts, ZeroShot
 from mm_attr.search.model import SearchModel
-
-logger = logging.getLogger(__name__)
 
 DESCRIBED_BLOCKS = 4
 
@@ -53,15 +50,21 @@ def evaluate_search(
     split = "all" if is_foreign else "test" if "test" in source.parts else "validation"
     grouping = replace(source.layout, group_by=source.layout.group_by or remembered.group_by)
     products = gallery_of(source.whole if is_foreign else source.parts[split], grouping, gallery)
-    check_photos(sample_photos(products))
+    check_product_photos(products)
     texts, photos = read_photos(model, products, problems)
     problems.log_totals()
 
+    @cache
+    def training_texts() -> tuple[list[str], Texts]:
+        distinct = sorted(set(spread_sample(source.parts["train"], KNOWN_TEXTS)["text"][:]))
+        return distinct, model.read_texts(distinct)
+
     def known_texts(described: np.ndarray) -> Texts:
-        others = set(spread_sample(source.parts["train"], KNOWN_TEXTS)["text"][:])
-        if is_foreign:  # a photo's own text would give its terms away
-            others -= {texts[row] for row in described}
-        return model.read_texts(sorted(others))
+        strings, read = training_texts()
+        # In a foreign catalogue a photo's own text is among them, and would give its terms away.
+        own = {texts[row] for row in described} if is_foreign else set()
+        kept = [row for row, text in enumerate(strings) if text not in own]
+        return Texts(read.terms[kept], read.grams[kept])
 
     return {"split": split} | score_pairs(model, make_pairs(model, texts, photos), known_texts)
 

@@ -1,6 +1,7 @@
 """Indexing a catalogue."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from tqdm.auto import tqdm
 
 from mm_attr.data.catalogue import Catalogue, TableSource
 from mm_attr.data.layout import Layout
-from mm_attr.data.photo_supply import PhotoSample, check_photos
+from mm_attr.data.photo_supply import check_photos
 from mm_attr.data.sources import load_splits
 from mm_attr.errors import InputError
 from mm_attr.jobs.search.evaluate import SearchSource, load_search_model
@@ -68,12 +69,9 @@ def index_catalogue(
                         "cells": dict(zip(names, row, strict=True))
                     }
 
-    count, sample, problems = 0, PhotoSample(), Problems()
-    for product in products():
-        count += 1
-        sample.offer(product["image"])
-    if not check_photos(sample.photos):
+    has_photo, problems = Counter(bool(product["image"]) for product in products()), Problems()
+    if not check_photos((product["image"] for product in products()), has_photo[True]):
         raise InputError("No product has a usable photo. Check --image and --image-root.")
     index = SearchIndex.create(out, model) if existing is None else existing
-    progress = tqdm(products(), "Indexing", count, unit=" products")
+    progress = tqdm(products(), "Indexing", has_photo.total(), unit=" products")
     return IndexSummary(index, index.add(progress, prune=prune, problems=problems), problems)

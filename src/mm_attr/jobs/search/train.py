@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mm_attr.data.layout import Layout
-from mm_attr.data.photo_supply import check_photos, sample_photos
+from mm_attr.data.photo_supply import check_product_photos
 from mm_attr.data.products import spread_sample
 from mm_attr.data.sources import Source
 from mm_attr.errors import InputError
@@ -39,9 +39,7 @@ def train_search(
     texts = vocabulary.without_boilerplate(products["text"][:])
     products = products.remove_columns("text").add_column("text", texts)
     terms = _terms(texts, recipe.vocabulary)
-    model = SearchModel(
-        Method(), PhotoFeatures.fit(check_photos(sample_photos(products)), recipe), terms
-    )
+    model = SearchModel(Method(), PhotoFeatures.fit(check_product_photos(products), recipe), terms)
     if recipe.method == "contrastive":
         model.grams = vocabulary.words_and_pairs(texts)
 

@@ -1,0 +1,59 @@
+"""Layers that predict through oneDNN where PyTorch would choose MKL.
+
+MKL leaves an AMD processor's AVX-512 unused, which halves its rate. PyTorch takes it for every
+float32 matrix product, and for a 1x1 convolution of a few photos on one thread.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+HAS_WIDE_KERNELS = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+# Smaller products do not repay oneDNN's set-up, which includes rearranging the weights.
+MIN_ROWS, MIN_PRODUCTS = 16, 4_000_000
+
+
+def _suits_onednn(inputs: Tensor, weight: Tensor) -> bool:
+    if not HAS_WIDE_KERNELS or torch.is_grad_enabled() or torch.compiler.is_exporting():
+        return False
+    rows = inputs.numel() // weight.shape[1]
+    is_large = rows >= MIN_ROWS and rows * weight.numel() >= MIN_PRODUCTS
+    is_plain = inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32
+    return is_large and is_plain and not torch.is_autocast_enabled("cpu")
+
+
+def _pointwise(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.mkldnn_convolution(inputs, weight, bias, (0, 0), (1, 1), (1, 1), 1)
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if not _suits_onednn(inputs, weight):
+        return functional.linear(inputs, weight, bias)
+    pixels = inputs.reshape(1, 1, -1, weight.shape[1]).permute(0, 3, 1, 2)
+    outputs = _pointwise(pixels, weight[..., None, None], bias)
+    return outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], -1)
+
+
+class Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
+
+
+class PointwiseConvolution(nn.Module):
+    """Stands in for a convolution that `fits`."""
+
+    def __init__(self, convolution: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight, self.bias = convolution.weight, convolution.bias
+
+    @staticmethod
+    def fits(layer: nn.Module) -> bool:
+        if type(layer) is not nn.Conv2d or layer.groups != 1:
+            return False
+        return layer.kernel_size == layer.stride == (1, 1) and layer.padding == (0, 0)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        run = _pointwise if _suits_onednn(inputs, self.weight) else functional.conv2d
+        return run(inputs, self.weight, self.bias)
