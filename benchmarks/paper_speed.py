@@ -46,6 +46,7 @@ def main(kaggle: Path, products: int = 256, plain_products: int = 6) -> None:
     operations, peak = counter.get_total_flops() / 16, matrix_rate()
     slow = plain_products / seconds(plain)
     rate = len(rows) / seconds(lambda: list(predictor.predict_many(rows)))
+    peak = max(peak, matrix_rate())  # a shared machine's speed drifts
     print(f"Plain decoding, batch 1 and no cache: {slow:.2f} products a second")
     print(f"predict_many: {rate:.1f} products a second, {rate / slow:.1f} times as many")
     print(f"Limit: {peak / 1e9:.0f} GFLOP/s over {operations / 1e9:.2f} GFLOP a product")

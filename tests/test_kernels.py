@@ -12,30 +12,29 @@ from mm_attr.streams import rare_full_collections
 
 
 @pytest.fixture
-def onednn_calls(monkeypatch):
+def chose_onednn(monkeypatch):
     if not torch.backends.mkldnn.is_available():
         pytest.skip("This build of PyTorch has no oneDNN.")
-    calls, pointwise = [], kernels._pointwise
     monkeypatch.setattr(kernels, "HAS_WIDE_KERNELS", True)
-    monkeypatch.setattr(kernels, "_pointwise", lambda *a: calls.append(a) or pointwise(*a))
-    return calls
+    answers, suits = [], kernels._suits_onednn
+    monkeypatch.setattr(kernels, "_suits_onednn", lambda *a: answers.append(suits(*a)) or suits(*a))
+    return answers
 
 
 @pytest.mark.parametrize("bias", [True, False])
-def test_a_large_product_goes_through_onednn_unless_it_trains(onednn_calls, bias):
+def test_a_large_product_goes_through_onednn_unless_it_trains(chose_onednn, bias):
     layer, inputs = kernels.Linear(300, 500, bias=bias), torch.randn(9, 7, 300).transpose(0, 1)
     usual = layer(inputs)
-    assert not onednn_calls
     with torch.no_grad():
         torch.testing.assert_close(layer(inputs), usual)
-    assert len(onednn_calls) == 1
+    assert chose_onednn == [False, True]
 
 
 @torch.no_grad()
-def test_only_plain_1x1_convolutions_are_replaced(onednn_calls):
+def test_only_plain_1x1_convolutions_are_replaced(chose_onednn):
     layer, pixels = nn.Conv2d(128, 256, 1), torch.randn(2, 128, 9, 8)
     torch.testing.assert_close(kernels.PointwiseConvolution(layer)(pixels), layer(pixels))
-    assert onednn_calls
+    assert chose_onednn == [True]
     assert kernels.PointwiseConvolution.fits(layer)
     for options in ({"stride": 2}, {"padding": 1}, {"groups": 2}, {"kernel_size": 3}):
         assert not kernels.PointwiseConvolution.fits(

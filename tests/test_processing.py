@@ -109,14 +109,15 @@ def test_an_unreadable_photo_is_named(content, cause, tmp_path):
         open_photo(tmp_path / "bad.jpg")
 
 
-def test_a_large_progressive_jpeg_is_read_from_its_averages():
+@pytest.mark.parametrize(("side", "shape"), [(64, (100, 75, 3)), (128, (200, 150, 3))])
+def test_a_large_progressive_jpeg_is_read_from_its_coarse_scans(side, shape):
     photo, exif = Image.effect_noise((40, 30), 60).convert("RGB").resize((800, 600)), Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     files = {progressive: io.BytesIO() for progressive in (False, True)}
     for progressive, file in files.items():
         photo.save(file, "JPEG", progressive=progressive, exif=exif)
-    plain, quick = (np.asarray(open_photo(file.getvalue(), 64), int) for file in files.values())
-    assert plain.shape == quick.shape == (100, 75, 3)
+    plain, quick = (np.asarray(open_photo(file.getvalue(), side), int) for file in files.values())
+    assert plain.shape == quick.shape == shape
     assert abs(plain - quick).mean() < 4
     with pytest.raises(PhotoError, match="truncated"):
-        open_photo(files[True].getvalue()[:-2000], 64)
+        open_photo(files[True].getvalue()[:-2000], side)

@@ -89,8 +89,8 @@ def open_photo(
         if image.width * image.height > max_pixels:
             raise ValueError(f"it has more than {max_pixels:,} pixels")
         if at_least:
-            if image.info.get("progressive") and min(image.size) >= JPEG_BLOCK * at_least:
-                image = Image.open(io.BytesIO(_block_averages(content)))
+            if image.info.get("progressive") and (reduction := min(image.size) // at_least) >= 4:
+                image = Image.open(io.BytesIO(_coarse_scans(content, reduction)))
             image.draft("RGB", (at_least, at_least))
         return _upright_rgb(image)
     except Image.UnidentifiedImageError:
@@ -99,10 +99,11 @@ def open_photo(
         raise PhotoError(f"Cannot read {described}: {error}.") from error
 
 
-def _block_averages(jpeg: bytes) -> bytes:
-    """Drop a progressive JPEG's scans of detail, which an eighth-scale picture never shows.
+def _coarse_scans(jpeg: bytes, reduction: int) -> bytes:
+    """Drop the scans of a progressive JPEG that a picture this much smaller hardly shows.
 
-    Decoding them is most of the work. A file that does not parse to its end is returned whole.
+    An eighth needs only each block's average, and a quarter the first pass over its lowest
+    frequencies. The rest is most of the work. A file that does not parse to its end stays whole.
     """
     kept, start = [jpeg[:2]], 2
     while jpeg[start : start + 1] == b"\xff":
@@ -112,7 +113,9 @@ def _block_averages(jpeg: bytes) -> bytes:
         if marker == START_OF_SCAN:
             if not (following := JPEG_MARKER.search(jpeg, end)):
                 break
-            is_detail, end = jpeg[end - 3] > 0, following.start()  # its first coefficient
+            first_coefficient, is_refinement = jpeg[end - 3], jpeg[end - 1] >> 4
+            is_coarse = reduction < JPEG_BLOCK and first_coefficient <= 2 and not is_refinement
+            is_detail, end = first_coefficient > 0 and not is_coarse, following.start()
         kept += [] if is_detail else [jpeg[start:end]]
         start = end
     return jpeg

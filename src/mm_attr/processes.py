@@ -20,3 +20,11 @@ def has_native_bf16(device: str = "cpu") -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     cpu = torch.cpu.get_capabilities()
     return bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse activations' memory, and not map it afresh for each layer.
+
+    It keeps freed blocks up to the size of the largest that it has seen, if that is under 32 MiB.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)

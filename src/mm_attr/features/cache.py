@@ -15,6 +15,7 @@ from mm_attr.data.database import transaction
 from mm_attr.errors import InputError
 
 LOCK_SECONDS = 600
+VERSION = 2  # raise when a network's `forward` or the loading of photos changes
 
 
 def photo_key(content: bytes) -> str:
@@ -32,7 +33,8 @@ class FeatureCache:
         self, backbone_fingerprint: str, image_size: Sequence[int], folder: Path | None = None
     ) -> None:
         folder = folder or cached_assets_path("mm_attr", subfolder="features")
-        self.path = folder / f"{backbone_fingerprint}-{image_size[0]}x{image_size[1]}.sqlite"
+        height, width = image_size
+        self.path = folder / f"{backbone_fingerprint}-{height}x{width}-v{VERSION}.sqlite"
         with self._connect() as database:
             database.execute(
                 "CREATE TABLE IF NOT EXISTS photos (key TEXT PRIMARY KEY, vector BLOB)"

@@ -10,7 +10,7 @@ from mm_attr.decoding.beams import Beams, search_chains
 from mm_attr.models.base import AttributeModel, DecodingCache
 from mm_attr.models.encoder import Memory
 from mm_attr.models.weights import Tensors
-from mm_attr.processes import has_native_bf16
+from mm_attr.processes import has_native_bf16, keep_freed_memory
 from mm_attr.schema import BOS
 
 
@@ -31,6 +31,7 @@ class Backend:
     name = "pytorch"
 
     def __init__(self, model: AttributeModel) -> None:
+        keep_freed_memory()
         self.model = model
         self.backbone = model.encoder.image and model.encoder.image.backbone.for_inference()
 

@@ -22,7 +22,6 @@ MAX_GRID_SIDE = 5
 COLOUR_LEVELS, COLOUR_BANDS = 6, 3
 # Families in which a BatchNorm that is listed after a convolution also runs straight after it.
 FOLDABLE = ("efficientnet", "mobilenetv3", "resnet18", "resnet50")
-FEATURE_VERSION = 1  # raise when `forward` or the fitting of photos changes, to renew caches
 
 
 class Backbone(nn.Module):
@@ -67,7 +66,7 @@ class Backbone(nn.Module):
     def fingerprint(self) -> str:
         """A digest of everything here that a photo's features depend on."""
         config = self.config
-        settings = [FEATURE_VERSION, config.backbone, config.summaries, *config.grid_shape]
+        settings = [config.backbone, config.summaries, *config.grid_shape]
         return weights_digest(self, *settings, *config.image_mean, *config.image_std)
 
     @torch.no_grad()

@@ -11,7 +11,7 @@ from torch.nn import functional
 HAS_WIDE_KERNELS = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
-# Smaller products do not repay oneDNN's set-up, which includes rearranging the weights.
+# Smaller products do not repay oneDNN's set-up.
 MIN_ROWS, MIN_PRODUCTS = 16, 4_000_000
 
 
@@ -24,16 +24,11 @@ def _suits_onednn(inputs: Tensor, weight: Tensor) -> bool:
     return is_large and is_plain and not torch.is_autocast_enabled("cpu")
 
 
-def _pointwise(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.mkldnn_convolution(inputs, weight, bias, (0, 0), (1, 1), (1, 1), 1)
-
-
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     if not _suits_onednn(inputs, weight):
         return functional.linear(inputs, weight, bias)
-    pixels = inputs.reshape(1, 1, -1, weight.shape[1]).permute(0, 3, 1, 2)
-    outputs = _pointwise(pixels, weight[..., None, None], bias)
-    return outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], -1)
+    rows = inputs.reshape(-1, weight.shape[1]).to_mkldnn()
+    return functional.linear(rows, weight, bias).to_dense().view(*inputs.shape[:-1], -1)
 
 
 class Linear(nn.Linear):
@@ -55,5 +50,6 @@ class PointwiseConvolution(nn.Module):
         return layer.kernel_size == layer.stride == (1, 1) and layer.padding == (0, 0)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        run = _pointwise if _suits_onednn(inputs, self.weight) else functional.conv2d
-        return run(inputs, self.weight, self.bias)
+        if not _suits_onednn(inputs, self.weight):
+            return functional.conv2d(inputs, self.weight, self.bias)
+        return torch.mkldnn_convolution(inputs, self.weight, self.bias, (0, 0), (1, 1), (1, 1), 1)

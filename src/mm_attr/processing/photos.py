@@ -62,6 +62,8 @@ def stack_photos(photos: Sequence[Image.Image | None], size: Sequence[int]) -> t
 
 def zeros_where_absent(features: torch.Tensor, present: torch.Tensor) -> torch.Tensor:
     """Spread the features of the photos that exist over a row for each product."""
+    if len(features) == len(present):
+        return features
     return features.new_zeros(len(present), features.shape[1]).index_put((present,), features)
 
 
@@ -72,8 +74,11 @@ def run_in_batches(
 ) -> torch.Tensor:
     """Return a network's vectors for one or more fitted photos, on the CPU."""
     size = photos[0].height, photos[0].width
-    count = (
-        max(4, CPU_BATCH_PIXELS // math.prod(size)) if device.type == "cpu" else GPU_BATCH_PHOTOS
-    )
+    count = _photos_a_batch(math.prod(size)) if device.type == "cpu" else GPU_BATCH_PHOTOS
     batches = (stack_photos(photos[i : i + count], size) for i in range(0, len(photos), count))
     return torch.cat([network(pixels.to(device)).cpu() for pixels in batches])
+
+
+def _photos_a_batch(pixels: int) -> int:
+    # The activations of several full-size photos would be mapped afresh by each layer.
+    return CPU_BATCH_PIXELS // pixels if pixels < math.prod(FULL_SIZE) else 1

@@ -25,7 +25,7 @@ from mm_attr.features.extraction import FeatureExtractor
 from mm_attr.inference.predictor import AttributePredictor
 from mm_attr.models.heads import HEADS
 from mm_attr.problems import Problems
-from mm_attr.processes import start_processes
+from mm_attr.processes import keep_freed_memory, start_processes
 from mm_attr.schema import Schema
 from mm_attr.training import output
 from mm_attr.training.assembly import assemble
@@ -54,6 +54,7 @@ class Learner:
     def prepare(
         cls, catalogue: Source, layout: Layout, recipe: Recipe, out: Path, with_test: bool = False
     ) -> "Learner":
+        keep_freed_memory()
         with start_processes().local_main_process_first():
             source = load_splits(catalogue, layout)
             parts = {n: part for n, part in source.parts.items() if with_test or n != "test"}
