@@ -45,26 +45,17 @@ def run(*arguments: object) -> tuple[float, float]:
 
 
 @app.command()
-def fill(kaggle: Path, model: Path, sizes: list[int], inputs: str = "both") -> None:
+def fill(kaggle: Path, model: Path, sizes: list[int], report: Path | None = None) -> None:
+    """Fill each size with a report. `--report` keeps the last one."""
     results = []
     with tempfile.TemporaryDirectory() as folder:
         source, out = Path(folder, "in.csv"), Path(folder, "out.csv")
-        options = [
-            "--model",
-            model,
-            "--inputs",
-            inputs,
-            "--out",
-            out,
-            "--report",
-            out.with_suffix(".html"),
-        ]
+        report = report or out.with_suffix(".html")
         for rows in sizes:
             write_catalogue(kaggle, rows, source)
-            seconds, peak = run("fill", source, *options)
-            report = out.with_suffix(".html").stat().st_size / 1e3
-            figures = (f"{x:,.0f}" for x in (rows, seconds, 1e6 * seconds / rows, peak, report))
-            results.append(list(figures))
+            seconds, peak = run("fill", source, "--model", model, "--out", out, "--report", report)
+            figures = rows, seconds, 1e6 * seconds / rows, peak, report.stat().st_size / 1e3
+            results.append([f"{figure:,.0f}" for figure in figures])
     print(
         markdown_table(["Rows", "Seconds", "Microseconds a row", "Peak MB", "Report kB"], results)
     )
