@@ -62,15 +62,15 @@ def fill(kaggle: Path, model: Path, sizes: list[int], report: Path | None = None
 
 
 @app.command()
-def train(kaggle: Path, sizes: list[int]) -> None:
+def train(kaggle: Path, sizes: list[int], inputs: str = "both") -> None:
     """One epoch from an empty feature cache, with the batch size held fixed."""
     for rows in sizes:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["HF_ASSETS_CACHE"] = folder
             write_catalogue(kaggle, rows, source := Path(folder, "in.csv"))
-            options = ["--attributes=label", "--epochs=1", "--batch-size=128"]
+            options = ["--attributes=label", "--epochs=1", "--batch-size=128", f"--inputs={inputs}"]
             _, peak = run("train", source, *options, "--out", Path(folder, "model"))
-        print(f"{rows:,} photos: {peak:,.0f} MB")
+        print(f"{rows:,} products: {peak:,.0f} MB")
 
 
 if __name__ == "__main__":
