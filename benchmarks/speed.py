@@ -67,7 +67,8 @@ def products_of(file: Path) -> list[dict[str, Any]]:
 
 
 def milliseconds(files: dict[str, Path], work: Callable[[dict[str, Any]], object]) -> Row:
-    samples = (products_of(file)[-SINGLE:] for file in files.values())
+    last = (products_of(file)[-SINGLE:] for file in files.values())
+    samples = ([product for product in each if is_whole(product["image"])] for each in last)
     return [f"{1000 * median(seconds(partial(work, p)) for p in s):.1f} ms" for s in samples]
 
 

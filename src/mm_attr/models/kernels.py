@@ -13,6 +13,7 @@ HAS_WIDE_KERNELS = (
 )
 # Smaller products do not repay oneDNN's set-up.
 MIN_ROWS, MIN_PRODUCTS = 16, 4_000_000
+ROW_STEP = 32  # oneDNN compiles and keeps a kernel for each shape, so there should be few
 
 
 def _suits_onednn(inputs: Tensor, weight: Tensor) -> bool:
@@ -27,8 +28,10 @@ def _suits_onednn(inputs: Tensor, weight: Tensor) -> bool:
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     if not _suits_onednn(inputs, weight):
         return functional.linear(inputs, weight, bias)
-    rows = inputs.reshape(-1, weight.shape[1]).to_mkldnn()
-    return functional.linear(rows, weight, bias).to_dense().view(*inputs.shape[:-1], -1)
+    rows = inputs.reshape(-1, weight.shape[1])
+    padded = functional.pad(rows, (0, 0, 0, -len(rows) % ROW_STEP)).to_mkldnn()
+    outputs = functional.linear(padded, weight, bias).to_dense()
+    return outputs[: len(rows)].view(*inputs.shape[:-1], -1)
 
 
 class Linear(nn.Linear):
