@@ -15,10 +15,9 @@ import pandas as pd
 import torch
 import typer
 from datasets import DatasetDict
-from huggingface_hub import constants
 from PIL import Image
 from scipy import sparse
-from timing import seconds, timed
+from timing import empty_feature_cache, seconds, timed
 from transformers import AutoModel, AutoProcessor
 
 from mm_attr import Layout, evaluate_search, load_kaggle
@@ -45,8 +44,7 @@ def siglip(kaggle: Path, model: Path) -> None:
     test = PairSource.load(kaggle, Layout(corpus="kaggle")).parts["test"]
     products = [p for p in gallery_of(test, Layout(), GALLERY) if Path(p["image"]).exists()]
     texts, ours = [product["text"] for product in products], SearchModel.from_pretrained(model)
-    with tempfile.TemporaryDirectory() as folder:
-        constants.HF_ASSETS_CACHE = f"{folder}/cache"
+    with tempfile.TemporaryDirectory() as folder, empty_feature_cache():
         our_seconds = seconds(lambda: SearchIndex.create(f"{folder}/index", ours).add(products))
     our_scores = ours.embed_texts(texts) @ ours.embed_photos([p["image"] for p in products]).T
 

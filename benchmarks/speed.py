@@ -18,9 +18,8 @@ from typing import Annotated, Any
 
 import pandas as pd
 import typer
-from huggingface_hub import constants
 from PIL import Image
-from timing import seconds
+from timing import empty_feature_cache, seconds
 from transformers import pipeline
 
 from mm_attr import AttributePredictor, Layout, evaluate, fill, index_catalogue, load_kaggle
@@ -96,14 +95,14 @@ def time_model(model: Path, files: dict[str, Path], out: Path, whole: bool) -> I
 
 
 def time_search(folder: Path, files: dict[str, Path], work: Path) -> Iterator[Row]:
+    @empty_feature_cache()
     def index(file: Path) -> None:
         indexes[file] = index_catalogue(file, models[file], work / file.stem, Layout()).index
 
+    @empty_feature_cache()
     def index_by_command(file: Path) -> None:
-        os.environ["HF_ASSETS_CACHE"] = tempfile.mkdtemp(dir=work)
         command("search", "index", file, "--model", folder, "--out", tempfile.mkdtemp(dir=work))
 
-    constants.HF_ASSETS_CACHE = str(work / "cache")
     indexes: dict[Path, Any] = {}
     models = {file: SearchModel.from_pretrained(folder) for file in files.values()}
     yield ["`index_catalogue`", *rates(files, index)]

@@ -1,8 +1,13 @@
-"""The stopwatch of every benchmark."""
+"""What every timing needs: a stopwatch, and a cold start."""
 
+import os
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
+from unittest.mock import patch
 
 Result = TypeVar("Result")
 
@@ -14,3 +19,16 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
 
 def seconds(work: Callable[[], object]) -> float:
     return timed(work)[1]
+
+
+@contextmanager
+def empty_feature_cache() -> Iterator[None]:
+    """Start this process and its children cold. huggingface_hub reads the variable on import."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch("mm_attr.features.cache.cached_assets_path", return_value=Path(folder)),
+        patch.dict(os.environ, HF_ASSETS_CACHE=folder),
+    ):
+        yield
+        if not any(Path(folder).rglob("*.sqlite")):
+            raise RuntimeError("The features went to another cache, which may have been warm.")

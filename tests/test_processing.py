@@ -1,5 +1,6 @@
 import io
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from PIL import ExifTags, Image
 from support import SCHEMA
 
 from mm_attr import AttributeProcessor, AttributeTokenizer, InputError
-from mm_attr.images import PhotoError, open_photo
+from mm_attr.images import PhotoError, open_photo, try_photos
 from mm_attr.processing.ngrams import NgramVocabulary
 from mm_attr.processing.photos import choose_image_size
 
@@ -121,3 +122,13 @@ def test_a_large_progressive_jpeg_is_read_from_its_coarse_scans(side, shape):
     assert abs(plain - quick).mean() < 4
     with pytest.raises(PhotoError, match="truncated"):
         open_photo(files[True].getvalue()[:-2000], side)
+
+
+def test_a_photo_that_fails_does_not_keep_its_batch_in_memory():
+    def predict():
+        batch = np.zeros(1)
+        return weakref.ref(batch), try_photos(open_photo, [b"not a picture"])
+
+    batch, (error,) = predict()
+    assert "not a picture" in str(error)
+    assert batch() is None

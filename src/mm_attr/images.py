@@ -132,7 +132,7 @@ def try_photos(
         try:
             return load(photo)
         except PhotoError as error:
-            return error
+            return PhotoError(*error.args)  # its traceback would keep the caller's batch alive
 
     if len(photos) <= 1 or not threads:
         return list(map(attempt, photos))

@@ -54,7 +54,7 @@ class PhotoDownloader:
                 content = self._download(url)
                 open_photo(content, at_least=1, name=url)  # an error page must not be cached
             except PhotoError as error:
-                return error
+                return PhotoError(*error.args)  # without the traceback, which holds the download
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
                 partial.write(content)
