@@ -11,7 +11,7 @@ test: $(VENV)/installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 browser-test: $(VENV)/installed
-	$(BIN)/pytest tests/browser
+	$(BIN)/pytest tests/serving/browser
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 from mm_attr import AttributePredictor, Layout, Recipe, train
 from mm_attr.metrics.chains import wilson_interval
 from mm_attr.metrics.tables import markdown_table, percent
-from mm_attr.schema import PATH_SEPARATOR, split_path
+from mm_attr.schema.values import PATH_SEPARATOR, split_path
 
 FOLDS = 5
 

@@ -21,17 +21,18 @@ from timing import empty_feature_cache, seconds, timed
 from transformers import AutoModel, AutoProcessor
 
 from mm_attr import Layout, evaluate_search, load_kaggle
-from mm_attr.data.splits import shuffled
-from mm_attr.jobs.search.evaluate import gallery_of
-from mm_attr.jobs.search.pairs import GALLERY, PairSource, read_photos
+from mm_attr.catalogue.splits import shuffled
+from mm_attr.encoders.hardware import has_native_bf16
 from mm_attr.metrics.retrieval import score_photos
 from mm_attr.metrics.tables import markdown_table, percent
-from mm_attr.problems import Problems
-from mm_attr.processes import has_native_bf16
-from mm_attr.schema import fold
-from mm_attr.search import SearchIndex, SearchModel, bilda
-from mm_attr.search.vectors import VectorStore
-from mm_attr.search.vocabulary import words_and_pairs
+from mm_attr.schema.problems import Problems
+from mm_attr.schema.values import fold
+from mm_attr.search import SearchIndex, SearchModel
+from mm_attr.search.index.vectors import VectorStore
+from mm_attr.search.modeling import bilda
+from mm_attr.search.processing.vocabulary import words_and_pairs
+from mm_attr.search.training.pairs import GALLERY, PairSource, read_photos
+from mm_attr.search.training.scoring import gallery_of
 
 SIGLIP = "google/siglip-base-patch16-224"
 app = typer.Typer(help=__doc__, rich_markup_mode=None)

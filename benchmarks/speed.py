@@ -23,8 +23,8 @@ from timing import empty_feature_cache, seconds
 from transformers import pipeline
 
 from mm_attr import AttributePredictor, Layout, evaluate, fill, index_catalogue, load_kaggle
+from mm_attr.encoders.pixels import fit_photo, load_photo
 from mm_attr.metrics.tables import markdown_table
-from mm_attr.processing.photos import fit_photo, load_photo
 from mm_attr.search import SearchModel
 
 SMALL, FULL_SIZE_COPIES, SINGLE, PEER_ROWS = 100, 10, 50, 1000

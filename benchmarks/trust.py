@@ -16,7 +16,7 @@ import typer
 from datasets import Dataset, DatasetDict
 
 from mm_attr import AttributePredictor, audit, evaluate, fill, load_kaggle, train
-from mm_attr.data.corpora.amazon import read_amazon
+from mm_attr.catalogue.corpora.amazon import read_amazon
 from mm_attr.metrics.tables import describe_scores, markdown_table, percent
 
 SWAPPED = ("articleType", "baseColour")

@@ -10,7 +10,7 @@ import typer
 from mm_attr import evaluate, evaluate_search, load_kaggle
 from mm_attr.metrics.retrieval import describe_retrieval
 from mm_attr.metrics.tables import describe_scores
-from mm_attr.schema import fold
+from mm_attr.schema.values import fold
 
 
 def main(kaggle: Path, model: Path | None = None, search: Path | None = None) -> None:

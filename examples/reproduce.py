@@ -15,7 +15,7 @@ from paper_tables import PAPER, render_tables
 
 from mm_attr import InputError, Layout, Recipe, evaluate, train
 from mm_attr.cli import run_app
-from mm_attr.processes import start_processes
+from mm_attr.encoders.processes import start_processes
 
 Corpus = Annotated[str | None, typer.Option(metavar="PATH", help="This corpus's files.")]
 app = typer.Typer(add_completion=False, rich_markup_mode=None)

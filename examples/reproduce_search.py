@@ -15,10 +15,10 @@ from datasets import DatasetDict
 from mm_attr import Layout, evaluate_search, train_search
 from mm_attr.cli import options, run_app
 from mm_attr.cli.search import GROUPED_COLUMNS
-from mm_attr.jobs.search.pairs import PairSource
-from mm_attr.jobs.search.plots import plot_curves
 from mm_attr.metrics.retrieval import retrieval_table
 from mm_attr.search import SearchRecipe
+from mm_attr.search.training.pairs import PairSource
+from mm_attr.workflows.search.plots import plot_curves
 
 MODELS = [*product(("cca", "bilda"), ("sift", "cnn")), ("contrastive", "cnn")]
 app = typer.Typer(add_completion=False, rich_markup_mode=None)

@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 
 from mm_attr.cli import main
-from mm_attr.data.synthetic import LAYOUT
-from mm_attr.jobs.demo import draw_demo_catalogue
-from mm_attr.processes import start_processes
+from mm_attr.encoders.processes import start_processes
+from mm_attr.workflows.demo.drawings import LAYOUT
+from mm_attr.workflows.demo.run import draw_demo_catalogue
 
 
 def demo_arguments() -> list[str]:

@@ -25,9 +25,9 @@ import torch  # noqa: E402
 from support import TINY  # noqa: E402
 
 from mm_attr import AttributePredictor, Recipe, load_catalogue, train  # noqa: E402
+from mm_attr.catalogue.splits import validation_split  # noqa: E402
 from mm_attr.cli import main  # noqa: E402
-from mm_attr.data import synthetic  # noqa: E402
-from mm_attr.data.splits import validation_split  # noqa: E402
+from mm_attr.workflows.demo import drawings  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -41,13 +41,13 @@ def backbone(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def catalogue(tmp_path_factory):
-    return synthetic.draw_catalogue(tmp_path_factory.mktemp("catalogue"), products=300)
+    return drawings.draw_catalogue(tmp_path_factory.mktemp("catalogue"), products=300)
 
 
 @pytest.fixture(scope="session")
 def fresh_catalogue(tmp_path_factory):
     """Products that no model has trained on."""
-    return synthetic.draw_catalogue(tmp_path_factory.mktemp("fresh"), products=60, seed=1)
+    return drawings.draw_catalogue(tmp_path_factory.mktemp("fresh"), products=60, seed=1)
 
 
 @pytest.fixture(scope="session")
@@ -65,9 +65,9 @@ def trained(tmp_path_factory, catalogue, tiny_recipe):
     def folder(head):
         out = tmp_path_factory.mktemp(head)
         # Only the default head pays for cross-validation.
-        products = load_catalogue(catalogue, synthetic.LAYOUT)
+        products = load_catalogue(catalogue, drawings.LAYOUT)
         source = catalogue if head == "sequential" else validation_split(products)
-        train(source, out, synthetic.LAYOUT, tiny_recipe(head=head, epochs=20))
+        train(source, out, drawings.LAYOUT, tiny_recipe(head=head, epochs=20))
         return out
 
     return folder

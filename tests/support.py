@@ -16,10 +16,11 @@ import torch
 from datasets import Dataset
 
 from mm_attr import fill, index_catalogue
-from mm_attr.data import synthetic
-from mm_attr.data.products import product_features
-from mm_attr.schema import Attribute, Nesting, Schema
+from mm_attr.catalogue.dataset import product_features
+from mm_attr.schema.chain import Attribute, Nesting, Schema
+from mm_attr.workflows.demo import drawings
 
+ROOT = Path(__file__).parents[1]
 FIXTURES = Path(__file__).with_name("fixtures")
 HOSTILE = "=cmd() <script>alert(1)</script> <img src=x onerror=alert(2)> dress"
 TINY = {"hidden_size": 32, "readout_size": 64, "dropout": 0.05}
@@ -152,7 +153,7 @@ def draw_shop(folder):
     Its first product has hostile text, and no cell is sure enough to be filled.
     """
     saved = FIXTURES / "format-1"
-    header, *rows = read_rows(synthetic.draw_catalogue(folder, products=40, seed=2))
+    header, *rows = read_rows(drawings.draw_catalogue(folder, products=40, seed=2))
     # Markup in a cell is dropped on reading, so this is how a title comes to show some.
     rows[0] = ["=cmd()", html.escape(HOSTILE), rows[0][2], "", "", "", ""]
     catalogue = write_rows(folder / "catalogue.csv", [header, *rows])

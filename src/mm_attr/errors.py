@@ -1,6 +1,8 @@
-"""The one error that a user can mend."""
+"""The one error that a user can mend, and its commonest causes."""
 
 from collections.abc import Collection
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
@@ -17,3 +19,16 @@ def check_choice(name: str, value: str, allowed: Collection[str]) -> None:
 def first_line(error: Exception) -> str:
     """Shorten a library's error, to quote it in an `InputError`."""
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'This needs {error.name}. In a clone of mm_attr, run: pip install ".[{extra}]"'
+        ) from error
+
+
+class PhotoError(InputError):
+    """A photo that cannot be used. Whole runs report it and go on with the product's text."""

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import typer
 
 from mm_attr.cli import audit, demo, evaluate, export, fill, merge, push, search, serve, train
+from mm_attr.cli.tuning import rare_full_collections
 from mm_attr.errors import InputError, first_line
-from mm_attr.streams import rare_full_collections
 
 app = typer.Typer(
     help="Learn a catalogue's product attributes from titles and photos, and fill its blanks.",

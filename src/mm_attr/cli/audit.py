@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from mm_attr.catalogue.layout import Layout
 from mm_attr.cli import options
-from mm_attr.data.layout import Layout
 
 
 @options.shared_options(options.TARGETS + options.COLUMNS + options.CORPUS, options.RECIPE)
@@ -16,8 +16,8 @@ def audit(
     inputs: options.Inputs = "both",
 ) -> None:
     """Rank a catalogue's existing labels by how likely they are to be wrong."""
-    from mm_attr.jobs.audit import audit
-    from mm_attr.training.recipe import Recipe
+    from mm_attr.attributes.training.recipe import Recipe
+    from mm_attr.workflows.audit import audit
 
     suspects = audit(catalogue, out, layout, Recipe(inputs=inputs, **recipe))
     print(f"{len(suspects):,} labels differ from the prediction. {out} lists the worst first.")

@@ -8,6 +8,6 @@ def demo(
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write.")] = Path("mm-attr-demo"),
 ) -> None:
     """Draw a synthetic catalogue, train on it and fill it."""
-    from mm_attr.jobs.demo import demo
+    from mm_attr.workflows.demo.run import demo
 
     print(demo(out))

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from mm_attr.catalogue.layout import Layout
 from mm_attr.cli import options
-from mm_attr.data.layout import Layout
 from mm_attr.errors import InputError
 
 SAMPLE_HELP = "Products like those it will see, to calibrate --int8 on."
@@ -24,7 +24,7 @@ def export(
             "--int8 is calibrated on real products, which a model does not keep. "
             "Give both --int8 and --catalogue FILE, or neither."
         )
-    from mm_attr.jobs.export import export_onnx
+    from mm_attr.workflows.export import export_onnx
 
     export_onnx(model, out, int8=catalogue, layout=layout)
     print(f"The exported model is in {out}.")

@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from mm_attr.catalogue.layout import Layout
 from mm_attr.cli import options
-from mm_attr.data.layout import Layout
 
 
 @options.shared_options(options.TARGETS + options.COLUMNS, options.RECIPE)
@@ -22,12 +22,12 @@ def fill(
 
     Without --model, it first learns from the catalogue's own labelled cells.
     """
-    from mm_attr.jobs.fill import fill
-    from mm_attr.processes import start_processes
+    from mm_attr.encoders.processes import start_processes
+    from mm_attr.workflows.fill.filling import fill
 
     settings: dict[str, Any] = {"inputs": inputs, "precision": precision, "report": report}
     if recipe:
-        from mm_attr.training.recipe import Recipe
+        from mm_attr.attributes.training.recipe import Recipe
 
         settings["recipe"] = Recipe(**recipe)
     summary = fill(catalogue, model, out, layout, **settings)

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from mm_attr.catalogue.layout import Layout
 from mm_attr.cli import options
-from mm_attr.data.layout import Layout
 
 
 @options.shared_options(options.COLUMNS)
@@ -17,7 +17,7 @@ def merge(
     model: Annotated[str | None, Option(metavar="FOLDER", help=options.MODEL_HELP)] = None,
 ) -> None:
     """Write the filled catalogue with the decisions from the review page in it."""
-    from mm_attr.jobs.decisions import ReviewSession
+    from mm_attr.review.session import ReviewSession
 
     written, count = ReviewSession(review, model, layout).merge(out)
     print(f"Wrote {written} with {count:,} decided cells.")

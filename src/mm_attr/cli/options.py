@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from mm_attr.data.layout import AMAZON_CLOTHING, Layout
+from mm_attr.catalogue.layout import AMAZON_CLOTHING, Layout
 
 Catalogue = Annotated[
     str, Argument(metavar="CATALOGUE", help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")

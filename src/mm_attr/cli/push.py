@@ -9,6 +9,6 @@ def push(
     public: Annotated[bool, Option("--public", help="Let anyone download it.")] = False,
 ) -> None:
     """Upload a model and its card to the Hugging Face Hub, privately by default."""
-    from mm_attr.jobs.push import push
+    from mm_attr.workflows.push import push
 
     print(push(model, repo, private=not public))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from mm_attr.catalogue.layout import Layout
 from mm_attr.cli import options
-from mm_attr.data.layout import Layout
 from mm_attr.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,9 +48,9 @@ def train(
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Learn from a catalogue's pairs of text and photo."""
-    from mm_attr.jobs.search.train import train_search
     from mm_attr.metrics.retrieval import describe_retrieval
     from mm_attr.search import SearchRecipe
+    from mm_attr.workflows.search.train import train_search
 
     recipe = SearchRecipe(method, features, vocabulary, backbone, pretrained, seed)
     print(describe_retrieval(train_search(catalogue, out, layout, recipe)))
@@ -66,7 +66,7 @@ def index(
     prune: Annotated[bool, Option("--prune", help="Remove products that are not here.")] = False,
 ) -> None:
     """Add a catalogue's products to an index, in place of any with the same ids."""
-    from mm_attr.jobs.search.index import index_catalogue
+    from mm_attr.workflows.search.index import index_catalogue
 
     print(index_catalogue(catalogue, model, out, layout, prune=prune))
 
@@ -90,7 +90,7 @@ def query(
 ) -> None:
     """List the products that best match words, a photo, or both."""
     from mm_attr.search import SearchIndex
-    from mm_attr.search.model import UnanswerableQuery
+    from mm_attr.search.modeling.model import UnanswerableQuery
 
     filters: dict[str, list[str]] = {}
     for column, equals, value in (condition.partition("=") for condition in where or []):
@@ -153,9 +153,9 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a search model in both directions, beside the random and frequency baselines."""
-    from mm_attr.jobs.search.evaluate import evaluate_search
-    from mm_attr.jobs.search.plots import plot_curves
     from mm_attr.metrics.retrieval import describe_retrieval
+    from mm_attr.workflows.search.evaluate import evaluate_search
+    from mm_attr.workflows.search.plots import plot_curves
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError("End --plot in .png, .svg or .pdf.")

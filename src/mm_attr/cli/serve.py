@@ -3,9 +3,9 @@ from typing import Annotated
 
 from typer import Option
 
+from mm_attr.catalogue.layout import Layout
 from mm_attr.cli import options
-from mm_attr.data.layout import Layout
-from mm_attr.extras import import_extra
+from mm_attr.errors import import_extra
 
 REVIEW_HELP = "A review file that fill wrote, beside its filled catalogue."
 TOKEN_HELP = "What callers must send. Needed on any address but loopback."

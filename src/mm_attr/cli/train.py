@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from mm_attr.catalogue.layout import Layout
 from mm_attr.cli import options
-from mm_attr.data.layout import Layout
 from mm_attr.metrics.tables import describe_scores
 
 
@@ -17,9 +17,9 @@ def train(
     inputs: options.Inputs = "both",
 ) -> None:
     """Learn from a catalogue's labelled cells. Run it again to resume."""
-    from mm_attr.jobs.train import train
-    from mm_attr.processes import start_processes
-    from mm_attr.training.recipe import Recipe
+    from mm_attr.attributes.training.recipe import Recipe
+    from mm_attr.encoders.processes import start_processes
+    from mm_attr.workflows.train import train
 
     scores = train(catalogue, out, layout, Recipe(inputs=inputs, **recipe))
     if start_processes().is_main_process:

@@ -1,1 +1,1 @@
-"""The model card, and publishing on the Hugging Face Hub."""
+"""How models are saved, recognised, loaded and published."""

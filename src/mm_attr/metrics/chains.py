@@ -8,7 +8,8 @@ from statistics import fmean
 from typing import Any
 
 from mm_attr.errors import InputError
-from mm_attr.schema import NO_VALUE, Cell, Schema, Values, accepted_values, path_nodes
+from mm_attr.schema.chain import Schema
+from mm_attr.schema.values import NO_VALUE, Cell, Values, accepted_values, path_nodes
 
 Reference = Mapping[str, Cell]
 Chain = tuple[str, ...]

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from mm_attr.inference.calibration import DEFAULT_PRECISION, sure_choices
+from mm_attr.attributes.trust.calibration import DEFAULT_PRECISION, sure_choices
 from mm_attr.serving import messages
 from mm_attr.serving.service import Service
 

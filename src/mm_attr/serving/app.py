@@ -11,15 +11,15 @@ from fastapi.exceptions import RequestValidationError
 from starlette.responses import Response
 
 from mm_attr import __version__
-from mm_attr.data.layout import Layout
+from mm_attr.attributes.predicting.predictor import AttributePredictor
+from mm_attr.catalogue.layout import Layout
 from mm_attr.errors import InputError
-from mm_attr.inference.predictor import AttributePredictor
-from mm_attr.jobs.decisions import ReviewSession
-from mm_attr.search.index import SearchIndex
+from mm_attr.review.session import ReviewSession
+from mm_attr.search.index.index import SearchIndex
 from mm_attr.serving.api import api_routes
 from mm_attr.serving.batching import Overloaded
 from mm_attr.serving.guard import BUSY, Guard, is_loopback, refusal
-from mm_attr.serving.page import page_routes
+from mm_attr.serving.page.routes import page_routes
 from mm_attr.serving.service import Service
 
 logger = logging.getLogger(__name__)

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from PIL import Image
 from starlette.exceptions import HTTPException
 
-from mm_attr.images import open_photo
-from mm_attr.inference.predictor import AttributePredictor
-from mm_attr.jobs.decisions import ReviewSession
-from mm_attr.processing.photos import fit_photo
-from mm_attr.search.index import Hit, Query, SearchIndex
+from mm_attr.attributes.predicting.predictor import AttributePredictor
+from mm_attr.catalogue.photos.opening import open_photo
+from mm_attr.encoders.pixels import fit_photo
+from mm_attr.review.session import ReviewSession
+from mm_attr.search.index.index import Hit, Query, SearchIndex
 from mm_attr.serving.batching import Batcher
 from mm_attr.serving.messages import MAX_TOP, Search
 

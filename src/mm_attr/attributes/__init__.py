@@ -1,0 +1,1 @@
+"""Attribute chains, after Arslan et al. 2019."""

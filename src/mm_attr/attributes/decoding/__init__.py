@@ -1,0 +1,1 @@
+"""Finding legal chains, and how likely each of their values is."""

@@ -1,0 +1,38 @@
+"""The result for one product."""
+
+from dataclasses import dataclass, field
+
+from mm_attr.attributes.decoding.marginals import Estimate, Scored
+
+NO_TEXT, NO_PHOTO, NO_INPUT = "no text", "no photo", "nothing to predict from"
+UNSEEN_VALUE, CONTRADICTION = "unseen value", "contradiction"
+UNFAMILIAR = "unlike the training products"
+
+
+@dataclass
+class Prediction:
+    """Each attribute's value or None, and a message for each kind of problem.
+
+    `estimates` covers the attributes that were not given. `evidence` says what they rest on:
+    `both`, `text` or `image`. `novelty` grows with how foreign the text is to the tokenizer.
+    """
+
+    values: dict[str, str | None]
+    problems: dict[str, str] = field(default_factory=dict)
+    estimates: dict[str, Estimate] = field(default_factory=dict)
+    evidence: str = "both"
+    novelty: float = 0.0
+
+    @property
+    def confidences(self) -> dict[str, float]:
+        """The chance that each predicted value is right."""
+        return {name: e.choices[0][1] for name, e in self.estimates.items() if e.choices}
+
+    def options(self, name: str) -> Scored:
+        """The predicted value and then its alternatives. A given value has none."""
+        estimate = self.estimates.get(name)
+        return [*estimate.choices[:1], *estimate.alternatives] if estimate else []
+
+    @property
+    def alternatives(self) -> dict[str, Scored]:
+        return {name: estimate.alternatives for name, estimate in self.estimates.items()}

@@ -1,0 +1,116 @@
+"""Titles and photos in, tensors out; generated label ids in, attribute values out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from transformers import BatchFeature, ProcessorMixin
+
+from mm_attr.attributes.processing.tokenizer import AttributeTokenizer
+from mm_attr.encoders.ngrams import MAX_TEXT_CHARACTERS
+from mm_attr.encoders.pixels import FULL_SIZE, load_photo, stack_photos
+from mm_attr.errors import InputError
+from mm_attr.schema.chain import EOS, UNKNOWN, Schema
+from mm_attr.schema.product import Photo
+
+
+class AttributeProcessor(ProcessorMixin):
+    """Prepares a batch in which any product may lack its text or its photo."""
+
+    def __init__(
+        self,
+        tokenizer: AttributeTokenizer,
+        chain: Mapping[str, Any] | None = None,
+        image_size: Sequence[int] = FULL_SIZE,
+    ) -> None:
+        """`chain` is `Schema.to_dict()`, and `image_size` is (height, width)."""
+        self.chain = dict(chain or {})
+        self.image_size = list(image_size)
+        super().__init__(tokenizer)
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema.from_dict(self.chain)
+
+    def __call__(
+        self,
+        images: Photo | Sequence[Photo | None] | None = None,
+        text: str | Sequence[str | None] | None = None,
+        labels: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        augment: bool = False,
+        return_tensors: str = "pt",
+    ) -> BatchFeature:
+        """Encode products. `labels` gives each one's attribute values, for training."""
+        if return_tensors != "pt":
+            raise InputError('The processor returns PyTorch tensors: use return_tensors="pt".')
+        texts, photos = _as_batch(text), _as_batch(images)
+        if len({len(batch) for batch in (texts, photos, labels) if batch}) != 1:
+            raise InputError("Give text, images or both, with one entry per product in each.")
+        data: dict[str, Tensor] = {}
+        if texts:
+            data |= self._encode_texts([(text or "")[:MAX_TEXT_CHARACTERS] for text in texts])
+        if photos:
+            data |= self.encode_photos(
+                [self.load_photo(photo, augment=augment) if photo else None for photo in photos]
+            )
+        if labels:
+            data["labels"] = torch.tensor([[*self.schema.encode(row), EOS] for row in labels])
+        return BatchFeature(data)
+
+    def load_photo(self, photo: Photo, *, augment: bool = False) -> Image.Image:
+        """Open a photo at the model's size, or raise `PhotoError`."""
+        return load_photo(photo, self.image_size, augment=augment)
+
+    def encode_photos(self, loaded: Sequence[Image.Image | None]) -> dict[str, Tensor]:
+        """Batch the results of `load_photo`."""
+        return {
+            "pixel_values": stack_photos(loaded, self.image_size),
+            "image_mask": torch.tensor([photo is not None for photo in loaded]),
+        }
+
+    def _encode_texts(self, texts: list[str]) -> dict[str, Tensor]:
+        tokenizer = self.tokenizer
+        # The same ids as calling the tokenizer, without its Python work for each piece.
+        pieces = [tokenizer.sp_model.encode(text)[: tokenizer.model_max_length] for text in texts]
+        input_ids = _pad(pieces, np.int64)
+        data = {"input_ids": input_ids, "attention_mask": input_ids.bool().long()}
+        if tokenizer.ngrams:
+            ids, weights = zip(*map(tokenizer.ngrams.encode, texts), strict=True)
+            data |= {"ngram_ids": _pad(ids, np.int64), "ngram_weights": _pad(weights, np.float32)}
+        return data
+
+    def batch_decode(self, sequences: Any, **_: Any) -> list[dict[str, str | None]]:
+        """Turn the result of `generate` into one mapping of attribute to value per chain."""
+        chains = torch.as_tensor(getattr(sequences, "sequences", sequences))
+        return [self.schema.decode(chain[1:-1]) for chain in chains.tolist()]
+
+    def decode(self, sequence: Any, **_: Any) -> dict[str, str | None]:
+        return self.batch_decode(torch.as_tensor(sequence)[None])[0]
+
+    def encode_known(self, known: Sequence[Mapping[str, str | None]]) -> Tensor:
+        """Return `generate`'s `known` argument. Blank and unseen values are left free."""
+        schema = self.schema
+        chains = []
+        for values in known:
+            schema.check_names(values)
+            seen = {name: v for name, v in values.items() if v and schema.knows(name, v)}
+            chains.append(schema.encode(seen) if seen else [UNKNOWN] * len(schema.positions))
+        return torch.tensor(chains)
+
+
+def _as_batch(value: Any) -> list[Any]:
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def _pad(rows: Sequence[Any], dtype: type) -> Tensor:
+    padded: np.ndarray = np.zeros((len(rows), max(1, *map(len, rows))), dtype=dtype)
+    for index, row in enumerate(rows):
+        padded[index, : len(row)] = row
+    return torch.from_numpy(padded)

@@ -1,0 +1,154 @@
+"""Finding a catalogue's values, and which of its attributes nest."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations, pairwise
+
+from datasets import Dataset
+
+from mm_attr.catalogue.dataset import LabelCounts, count_labels, label_names
+from mm_attr.errors import InputError
+from mm_attr.schema.chain import Attribute, Nesting, Schema
+from mm_attr.schema.values import (
+    NO_VALUE,
+    PATH_SEPARATOR,
+    accepted_values,
+    fold,
+    path_nodes,
+    split_path,
+)
+
+logger = logging.getLogger(__name__)
+
+MIN_LABELS, MAX_VALUES = 10, 20_000
+FREE_TEXT_VALUES, FREE_TEXT_SHARE = 100, 0.7
+MIN_PURITY = 0.97
+MIN_EVIDENCE_ROWS = 30
+# A nearly constant attribute looks like everyone's parent, so knowing the child must also remove
+# most of the errors of guessing the commonest parent.
+MAX_ERROR_RATIO = 0.1
+# A second parent rarer than either of these is taken for a labelling mistake.
+MIN_PAIR_ROWS, MIN_PAIR_SHARE = 3, 0.01
+LIKELY_PLACEHOLDERS = {"na", "n/a", "nan", "none", "null", "unknown", "tbd", "-", "?"}
+
+ParentCounts = dict[str, Counter[str]]
+
+
+def infer_schema(products: Dataset, nest: Sequence[Sequence[str]] = ()) -> Schema:
+    """Build the schema of labelled `products`: the path first, then the attributes in order.
+
+    Each entry of `nest` lists attributes from coarse to fine. With none, nestings are inferred.
+    """
+    attributes, path = label_names(products)
+    rows = count_labels(products)
+    found = [_attribute(name, name == path, rows) for name in [*filter(None, [path]), *attributes]]
+    spelt = Schema(found)
+    rows = [
+        ({n: spelt.spellings(n, labels[n]) for n in attributes}, count) for labels, count in rows
+    ]
+    parents = _declared_parents(nest, attributes) if nest else _inferred_parents(found, rows)
+    nestings = []
+    for child, parent in parents.items():
+        counts = _count_parents(rows, parent, child)
+        nestings.append(Nesting(parent, child, _usual_pairs(counts)))
+        strays = sum(map(len, counts.values())) - len(nestings[-1].pairs)
+        logger.info(
+            "%s nests under %s (%s); %d stray pairs will not be written.",
+            *(child, parent, "declared" if nest else "inferred", strays),
+        )
+    return Schema(found, nestings)
+
+
+def _attribute(name: str, is_path: bool, rows: LabelCounts) -> Attribute:
+    """Collect a column's values, each in its commonest spelling."""
+    cells: Counter[str] = Counter()
+    for labels, count in rows:
+        cells.update(dict.fromkeys(accepted_values(labels[name]), count))
+    _check_learnable(name, is_path, cells)
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for value, count in cells.items():
+        for node in path_nodes(value) if is_path else [value]:
+            spellings[fold(node)][split_path(node)[-1] if is_path else node] += count
+    commonest = {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
+    if len(commonest) > MAX_VALUES:
+        raise InputError(f"{name!r} has {len(commonest):,} values. The limit is {MAX_VALUES:,}.")
+    for key in LIKELY_PLACEHOLDERS & commonest.keys():
+        logger.warning(
+            "%r is learnt as a value of %s. If it means blank, pass --blank %r.",
+            *(commonest[key], name, commonest[key]),
+        )
+    values: Iterable[str] = commonest.values()
+    if is_path:
+        parts = (map(commonest.__getitem__, path_nodes(key)) for key in commonest)
+        values = map(PATH_SEPARATOR.join, parts)
+    return Attribute(name, sorted(values), is_path)
+
+
+def _check_learnable(name: str, is_path: bool, cells: Counter[str]) -> None:
+    if cells.total() < MIN_LABELS or not any(cells):
+        raise InputError(
+            f"{name!r} has {cells.total() - cells[NO_VALUE]} labels to learn from. "
+            f"Label at least {MIN_LABELS} rows, or leave that column out."
+        )
+    if len(cells) > FREE_TEXT_VALUES and len(cells) > FREE_TEXT_SHARE * cells.total():
+        cure = "Cut its paths with --max-depth." if is_path else "It can be an input, with --text."
+        raise InputError(
+            f"{name!r} looks like free text: {len(cells):,} different values in "
+            f"{cells.total():,} cells. {cure}"
+        )
+
+
+def _declared_parents(nest: Sequence[Sequence[str]], attributes: Sequence[str]) -> dict[str, str]:
+    parents: dict[str, str] = {}
+    for names in nest:
+        if len(names) < 2 or not set(names) <= set(attributes):
+            raise InputError(f"--nest takes two or more of: {', '.join(attributes)}.")
+        for parent, child in pairwise(names):
+            root = parent
+            while root in parents:
+                root = parents[root]
+            if child in parents or root == child:
+                raise InputError(f"--nest gives {child!r} two parents, or nests it under itself.")
+            parents[child] = parent
+    return parents
+
+
+def _inferred_parents(attributes: list[Attribute], rows: LabelCounts) -> dict[str, str]:
+    sizes = {a.name: len(a.values) for a in attributes if not a.is_path}
+    coarse_to_fine = sorted(sizes, key=sizes.__getitem__)
+    # Later entries win, which leaves each child with its finest parent.
+    return {
+        child: parent
+        for parent, child in combinations(coarse_to_fine, 2)
+        if _nests(_count_parents(rows, parent, child))
+    }
+
+
+def _count_parents(rows: LabelCounts, parent: str, child: str) -> ParentCounts:
+    counts: ParentCounts = defaultdict(Counter)
+    for labels, count in rows:
+        if len(labels[parent]) == len(labels[child]) == 1:
+            counts[labels[child][0]][labels[parent][0]] += count
+    return counts
+
+
+def _nests(counts: ParentCounts) -> bool:
+    # A value's first row always agrees with itself, so it is no evidence.
+    evidence = sum(parents.total() - 1 for parents in counts.values())
+    if evidence < MIN_EVIDENCE_ROWS:
+        return False
+    purity = sum(max(parents.values()) - 1 for parents in counts.values()) / evidence
+    overall: Counter[str] = sum(counts.values(), Counter())
+    guessing_error = 1 - max(overall.values()) / overall.total()
+    return purity >= MIN_PURITY and 1 - purity < MAX_ERROR_RATIO * guessing_error
+
+
+def _usual_pairs(counts: ParentCounts) -> list[list[str]]:
+    return sorted(
+        [parent, child]
+        for child, parents in counts.items()
+        for parent, rows in parents.items()
+        if rows == max(parents.values())
+        or (rows >= MIN_PAIR_ROWS and rows >= MIN_PAIR_SHARE * parents.total())
+    )

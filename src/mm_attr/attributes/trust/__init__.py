@@ -1,0 +1,1 @@
+"""Which predictions are sure enough to write."""

@@ -1,0 +1,1 @@
+"""Reading, splitting and patching catalogues. Nothing here imports torch or transformers."""

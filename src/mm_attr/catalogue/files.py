@@ -1,0 +1,109 @@
+"""Reading text files, and writing any file whole or not at all."""
+
+import csv
+import errno
+import gzip
+import hashlib
+import os
+import uuid
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from mm_attr.errors import InputError, first_line
+
+BYTE_ORDER_MARK = "\ufeff"
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def without_gz(path: Path) -> Path:
+    return path.with_suffix("") if is_gzipped(path) else path
+
+
+def open_text(path: Path, mode: str, encoding: str) -> IO[str]:
+    opener: Any = gzip.open if is_gzipped(path) else open
+    return opener(path, mode + "t", encoding=encoding, newline="")
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield a plain or gzipped file's lines, with their endings and no byte-order mark."""
+    try:
+        with open_text(path, "r", encoding) as file:
+            for index, line in enumerate(file):
+                if "\0" in line:
+                    raise UnicodeError
+                yield line if index else line.removeprefix(BYTE_ORDER_MARK)
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {encoding} text. Save it as UTF-8, or name a catalogue's encoding, "
+            "such as --encoding utf-16 or --encoding cp1252."
+        ) from error
+    except LookupError as error:
+        raise InputError(f"{encoding!r} is not an encoding. Try utf-16 or cp1252.") from error
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or first_line(error)
+        raise InputError(f"Cannot read {path}: {cause}.") from error
+
+
+def check_outputs(outputs: Sequence[Path], source: object) -> None:
+    """Refuse, before any work, names that cannot be written or would overwrite the input."""
+    for index, out in enumerate(outputs):
+        is_source = isinstance(source, str | os.PathLike) and Path(source).exists()
+        if is_source and out.exists() and out.samefile(source):  # type: ignore[arg-type]
+            raise InputError(f"{out} is the catalogue itself. Give the output another name.")
+        if out.is_dir() or not out.parent.is_dir():
+            raise InputError(f"Cannot write {out}. Give a file name in a folder that exists.")
+        if out.resolve() in map(Path.resolve, outputs[:index]):
+            raise InputError(f"Two outputs are called {out}. Give one another name.")
+
+
+@contextmanager
+def written_whole(out: Path, folder: Path | None = None, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary name with the same suffix, which becomes `out` if all goes well.
+
+    The name is beside `out`, or in `folder`, which must be on the same disk. A cache need not
+    be `durable`, and wait for the disk.
+    """
+    partial = (folder or out.parent) / f".partial-{uuid.uuid4().hex[:8]}-{out.name}"
+    try:
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        if durable:
+            with open(partial, "rb+") as file:
+                os.fsync(file.fileno())
+        partial.replace(out)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(
+            f"The disk is full, so {out} was not written. Free some space and run again."
+        ) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def spreadsheet_safe_csv(out: Path, header: Sequence[str]) -> Iterator[Callable[..., None]]:
+    """Yield a function that writes rows. Text that would be a formula gets an apostrophe."""
+
+    def write(*rows: Iterable[str]) -> None:
+        writer.writerows(["'" + t if looks_like_formula(t) else t for t in row] for row in rows)
+
+    with open_text(out, "w", "utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        yield write
+
+
+def looks_like_formula(text: str) -> bool:
+    return text.lstrip().startswith(FORMULA_STARTS)
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode(errors="backslashreplace")).hexdigest()[:24]

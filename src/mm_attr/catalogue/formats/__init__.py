@@ -1,0 +1,44 @@
+"""One class for each file format that a catalogue can have."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from datasets import Dataset
+
+from mm_attr.catalogue.files import is_gzipped, without_gz
+from mm_attr.catalogue.formats.arrow import DatasetTable, ParquetTable
+from mm_attr.catalogue.formats.base import Table
+from mm_attr.catalogue.formats.delimited import DelimitedTable
+from mm_attr.catalogue.formats.excel import ExcelTable
+from mm_attr.catalogue.formats.json_lines import JsonLinesTable
+from mm_attr.errors import InputError
+
+FORMATS = (DelimitedTable, JsonLinesTable, ParquetTable, ExcelTable)
+UNREADABLE_SUFFIXES = (".zip", ".xls", ".xlsm", ".ods", ".numbers")
+
+
+def table_format(path: Path) -> type[Table]:
+    """Choose by the file's suffix. One that says nothing is taken for CSV."""
+    suffix = without_gz(path).suffix.lower()
+    found = next((each for each in FORMATS if suffix in each.suffixes), DelimitedTable)
+    if suffix in UNREADABLE_SUFFIXES or path.is_dir() or (is_gzipped(path) and not found.is_text):
+        raise InputError(
+            f"{path} is not CSV, TSV, JSON Lines, Parquet or xlsx. "
+            "Save the table as one of those, or name its --corpus."
+        )
+    return found
+
+
+def check_format(source: str | os.PathLike[str] | Dataset, out: Path) -> None:
+    wanted = ParquetTable if isinstance(source, Dataset) else table_format(Path(source))
+    if table_format(out) is not wanted:
+        raise InputError(f"The output keeps the input's format. End --out in {wanted.suffixes[0]}.")
+
+
+def open_table(
+    source: str | os.PathLike[str] | Dataset, expected: Collection[str], encoding: str = "utf-8"
+) -> Table:
+    if isinstance(source, Dataset):
+        return DatasetTable(source)
+    return table_format(Path(source))(Path(source), expected, encoding)

@@ -1,0 +1,1 @@
+"""Opening, downloading and checking a catalogue's photos."""

@@ -1,0 +1,70 @@
+"""Making sure, before a long run, that a catalogue's photos can be had."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from datasets import Dataset
+from PIL import Image
+
+from mm_attr.catalogue.dataset import column_batches
+from mm_attr.catalogue.photos.downloads import PhotoDownloader
+from mm_attr.catalogue.photos.opening import is_url, open_photo, try_photos
+from mm_attr.errors import InputError, PhotoError
+from mm_attr.schema.problems import Problems
+from mm_attr.schema.product import Photo
+
+SAMPLE_SIZE = 100
+MIN_FAILURES, MIN_FAILED_SHARE = 3, 0.9
+SAMPLE_SIDE = 224
+
+
+def check_photos(photos: Iterable[Any], count: int) -> list[Image.Image]:
+    """Open a hundred or so from all over a stream, and stop if nearly all of them fail.
+
+    `count` is how many of the stream's entries name a photo.
+    """
+    spread = islice(filter(None, photos), 0, None, max(1, count // SAMPLE_SIZE))
+    sample = PhotoDownloader().fetch_all(list(spread) if count else [])
+    results = try_photos(_open_small, sample)
+    failures = [result for result in results if isinstance(result, PhotoError)]
+    if len(failures) >= max(MIN_FAILURES, MIN_FAILED_SHARE * len(results)):
+        raise InputError(
+            f"{len(failures)} of {len(results)} sampled photos are unusable. {failures[0]} "
+            "Check --image and --image-root, or go without photos with --inputs text."
+        )
+    return [result for result in results if isinstance(result, Image.Image)]
+
+
+def _open_small(photo: Photo) -> Image.Image:
+    image = open_photo(photo, SAMPLE_SIDE)
+    image.thumbnail((SAMPLE_SIDE, SAMPLE_SIDE))  # the whole sample is held in memory
+    return image
+
+
+def check_product_photos(products: Dataset) -> list[Image.Image]:
+    return check_photos(_photos(products), sum(map(bool, _photos(products))))
+
+
+def _photos(products: Dataset) -> Iterator[Any]:
+    return chain.from_iterable(column_batches(products, "image"))
+
+
+def download_photos(products: Dataset, problems: Problems) -> Dataset:
+    """Replace photo URLs by downloaded files. A product whose download fails keeps its text."""
+    if not any(map(is_url, _photos(products))):
+        return products
+    downloader = PhotoDownloader()
+
+    def fetch(photos: list[Any]) -> dict[str, list[Any]]:
+        return {"image": problems.without_errors(downloader.fetch_all(photos))}
+
+    return products.map(
+        fetch,
+        input_columns="image",
+        batched=True,
+        features=products.features,
+        load_from_cache_file=False,  # a rerun tries the failures again
+        new_fingerprint=f"{products._fingerprint[:32]}-photos",
+        desc="Downloading photos",
+    )

@@ -1,0 +1,233 @@
+"""Products from the rows of a catalogue."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from datasets import Dataset
+
+from mm_attr.catalogue.cells import first_photo, plain_text
+from mm_attr.catalogue.columns import column_key
+from mm_attr.catalogue.dataset import dataset_row, product_features
+from mm_attr.catalogue.formats import open_table
+from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, is_empty
+from mm_attr.catalogue.labels import NOT_IN_TAXONOMY, LabelColumns
+from mm_attr.catalogue.layout import Layout
+from mm_attr.catalogue.photos.opening import is_url
+from mm_attr.catalogue.shops import SIGNATURE_COLUMNS, recognise_shop
+from mm_attr.catalogue.splits import group_rows
+from mm_attr.errors import InputError
+from mm_attr.schema.problems import Problems
+from mm_attr.schema.product import Product, only_photo
+from mm_attr.schema.values import fold
+
+logger = logging.getLogger(__name__)
+
+STANDARD_COLUMNS = ("id", "title", "description", "image")
+TEXT_ROLES = ("title", "description")
+PATTERN_FIELD = re.compile(r"\{([^{}]+)\}")
+TEXT_SEPARATOR = " | "
+
+TableSource: TypeAlias = str | os.PathLike[str] | Dataset
+
+
+class Catalogue:
+    """A table, read through a layout.
+
+    `remembered` is a model's layout. Its columns are used where `layout` names none and the file
+    has them, and its attributes may be missing from the file.
+    """
+
+    def __init__(
+        self,
+        source: TableSource,
+        layout: Layout,
+        remembered: Layout | None = None,
+        *,
+        needs_targets: bool = True,
+    ) -> None:
+        self.layout, self.remembered = layout, remembered or Layout()
+        self.targets = remembered or layout
+        if needs_targets and not self.targets.targets:
+            raise InputError("Name the columns to learn with --attributes A,B,C or --path COLUMN.")
+        if layout.taxonomy and not self.targets.path:
+            raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
+        names = [*STANDARD_COLUMNS, *SIGNATURE_COLUMNS]
+        for each in (layout, self.remembered):
+            names += [*each.targets, *each.text, *(getattr(each, c) or c for c in STANDARD_COLUMNS)]
+        self.table = table = open_table(source, names, layout.encoding)
+        self.shop = recognise_shop(table)
+        self.labels = LabelColumns.find(table, layout, remembered, self.shop.blanks)
+
+        self.id_column = self._input_column("id")
+        self.group_column = self._input_column("group_by")
+        # Text of a kind that the model never trained on would only mislead it.
+        roles = [role for role in TEXT_ROLES if getattr(self.remembered, role)] or [*TEXT_ROLES]
+        self.text_roles = {
+            role: self._input_column(role)
+            for role in TEXT_ROLES
+            if role in roles or getattr(layout, role)
+        }
+        further = map(table.require, layout.text) if layout.text else self._remembered_text()
+        title, description = (_present([self.text_roles.get(role)]) for role in TEXT_ROLES)
+        # The description comes last, as the GRU reads only the start of a long text.
+        self.text_columns = [*title, *further, *description]
+        self.image_root = Path(layout.image_root or table.path.parent).absolute()
+        self.image_pattern = self._image_pattern()
+        self._check_roles()
+
+    def _input_column(self, role: str) -> int | None:
+        if given := getattr(self.layout, role):
+            return self.table.require(given)
+        remembered = getattr(self.remembered, role)
+        names = [remembered, *self.shop.columns.get(role, ()), role * (role in STANDARD_COLUMNS)]
+        found = _present([self.table.find(name) for name in names if name])
+        if found and (remembered or found[0] not in self.labels.columns.values()):
+            return found[0]
+        if remembered and role in (*TEXT_ROLES, "image"):
+            self._report_absent(remembered, role)
+        return None
+
+    def _remembered_text(self) -> list[int]:
+        columns = {name: self.table.find(name) for name in self.remembered.text}
+        for name in (name for name, index in columns.items() if index is None):
+            self._report_absent(name, "text")
+        return _present(list(columns.values()))
+
+    def _report_absent(self, name: str, role: str) -> None:
+        logger.warning(
+            "The model was trained with the column %r, which %s lacks. --%s names another.",
+            *(name, self.table.path, role),
+        )
+
+    def _image_pattern(self) -> list[str | int]:
+        """Return the parts of a photo's path: literal text, and the indices of cells."""
+        pattern = self.layout.image or self.remembered.image or ""
+        parts = PATTERN_FIELD.split(pattern)
+        if len(parts) == 1:
+            return [*_present([self._input_column("image")])]
+        if not self.layout.image:
+            usual = map(self.table.find, [*self.shop.columns.get("image", ()), "image"])
+            if columns := _present(list(usual)):
+                return [columns[0]]
+            if absent := [name for name in parts[1::2] if self.table.find(name) is None]:
+                self._report_absent(absent[0], "image")
+                return []
+        return [self.table.require(part) if i % 2 else part for i, part in enumerate(parts)]
+
+    def _check_roles(self) -> None:
+        if not self.text_columns and not self.image_pattern:
+            raise InputError(
+                f"{self.table.path} has no title, description or image column. "
+                "Name them with --title, --description or --image."
+            )
+        names = self.targets.targets
+        if len(set(map(column_key, names))) < len(names):
+            raise InputError(f"An attribute is named twice in: {', '.join(names)}.")
+        for name, index in self.labels.columns.items():
+            if index in self.text_columns:
+                raise InputError(f"{name!r} is both an input and an attribute. Choose one.")
+
+    def found_layout(self) -> Layout:
+        """Return the layout, with what was found in the file in place of what was left open."""
+        found: dict[str, Any] = {
+            role: self.table.header[index].strip()
+            for role, index in self.text_roles.items()
+            if index is not None
+        }
+        return replace(self.layout, path_style=self.labels.style.example, **found)
+
+    def numbered_rows(self) -> Iterator[tuple[int | None, list[str]]]:
+        """Yield every row. Products are counted from one; empty and variant rows have no number."""
+        number, previous = 0, None
+        for row in self.table.rows():
+            if is_empty(row):
+                yield None, row
+                continue
+            if max(map(len, row)) > MAX_CELL_CHARACTERS:
+                raise InputError(
+                    f"{self.table.path}: a cell after product {number} has over "
+                    f"{MAX_CELL_CHARACTERS:,} characters. Shorten it, or remove that column."
+                )
+            is_variant = self.shop.is_variant(row, previous)
+            number, previous = number + (not is_variant), row
+            yield None if is_variant else number, row
+        if not number:
+            raise InputError(f"{self.table.path} has a header but no products.")
+
+    def product_id(self, row: Sequence[str], number: int) -> str:
+        given = "" if self.id_column is None else row[self.id_column].strip()
+        return given or str(number)
+
+    def product(self, row: Sequence[str], number: int, with_cells: bool = False) -> Product:
+        texts = (plain_text(row[index]) for index in self.text_columns)
+        return Product(
+            self.product_id(row, number),
+            TEXT_SEPARATOR.join(filter(None, texts)),
+            only_photo(self.photo(row)),
+            self.labels.read(row),
+            self.labels.blank_names(row),
+            dict(zip(map(str.strip, self.table.header), row, strict=True)) if with_cells else {},
+        )
+
+    def report_stray_path(self, row: Sequence[str], number: int, problems: Problems) -> None:
+        if path := self.labels.stray_path(row):
+            message = f"Product {self.product_id(row, number)}: {path!r} is not in the taxonomy."
+            problems.add(NOT_IN_TAXONOMY, message)
+
+    def photo(self, row: Sequence[str]) -> str | None:
+        parts = [
+            first_photo(row[part].strip()) if isinstance(part, int) else part or None
+            for part in self.image_pattern
+        ]
+        if not parts or "" in parts:
+            return None
+        location = "".join(filter(None, parts))
+        return location if is_url(location) else os.path.join(self.image_root, location)
+
+    def write(self, out: Path, changes: Iterable[Mapping[str, str]]) -> None:
+        """Write a copy, given each row's new attribute cells. Absent attributes are appended."""
+        added = [name for name, index in self.labels.columns.items() if index is None]
+        found = self.labels.columns | {n: len(self.table.header) + i for i, n in enumerate(added)}
+        columns = {name: index or 0 for name, index in found.items()}
+        try:
+            self.table.write(out, added, ({columns[n]: t for n, t in c.items()} for c in changes))
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"A filled value cannot be written in {self.layout.encoding}. "
+                "Save the file as UTF-8."
+            ) from error
+
+    def to_dataset(self) -> Dataset:
+        """Return every product, with a `group` that is shared by rows of one product."""
+        products: list[Product] = []
+        identities, problems = [], Problems()
+        for number, row in self.numbered_rows():
+            if number is None:
+                continue
+            products.append(self.product(row, number))
+            self.report_stray_path(row, number, problems)
+            if self.group_column is None:
+                texts = [fold(row[i]) for i in _present(list(self.text_roles.values()))]
+                identities.append([*texts, self.photo(row)])
+            else:
+                identities.append([row[self.group_column].strip()])
+        problems.log_totals()
+        lists = bool(self.labels.list_separator)
+        features = product_features(self.targets.attributes, self.targets.path, lists)
+        rows = [dataset_row(product, self.targets.path, lists) for product in products]
+        dataset = Dataset.from_list(rows, features)
+        return dataset.add_column("group", group_rows(identities, self.group_column is None))
+
+
+def _present(columns: Sequence[int | None]) -> list[int]:
+    return [index for index in columns if index is not None]
+
+
+def load_catalogue(source: TableSource, layout: Layout) -> Dataset:
+    """Read a catalogue's file, or a dataset of plain columns, as a dataset of products."""
+    return Catalogue(source, layout).to_dataset()

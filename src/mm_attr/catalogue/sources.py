@@ -1,0 +1,48 @@
+"""Loading and splitting whatever a user names: a CSV catalogue, a corpus or a dataset."""
+
+import os
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from datasets import Dataset, DatasetDict
+
+from mm_attr.catalogue.corpora import amazon, kaggle, rakuten
+from mm_attr.catalogue.dataset import holds_products
+from mm_attr.catalogue.layout import Layout
+from mm_attr.catalogue.reader import Catalogue
+from mm_attr.catalogue.splits import validation_split
+from mm_attr.errors import InputError
+
+Source: TypeAlias = str | os.PathLike[str] | Dataset | DatasetDict
+
+
+@dataclass
+class Splits:
+    """A source's rows, and the layout that a model trained on them should remember.
+
+    `whole` is the catalogue before its validation rows were held out. It is None where the splits
+    are a corpus's or the caller's own.
+    """
+
+    parts: DatasetDict
+    layout: Layout
+    whole: Dataset | None = None
+
+
+def load_splits(source: Source, layout: Layout) -> Splits:
+    if layout.corpus and layout.targets:
+        raise InputError("A corpus has its own attributes. Leave out --attributes and --path.")
+    if isinstance(source, DatasetDict):
+        return Splits(source, layout)
+    if layout.corpus == "kaggle":
+        return Splits(kaggle.load_kaggle(source), kaggle.LAYOUT)
+    if layout.corpus == "amazon":
+        return Splits(amazon.load_amazon(source, layout.amazon_category), amazon.LAYOUT)
+    if layout.corpus == "rakuten":
+        return Splits(rakuten.load_rakuten(source, layout), layout)
+    if layout.corpus:
+        raise InputError(f"--corpus is kaggle, amazon or rakuten, not {layout.corpus!r}.")
+    if not isinstance(source, Dataset) or not holds_products(source):
+        catalogue = Catalogue(source, layout)
+        source, layout = catalogue.to_dataset(), catalogue.found_layout()
+    return Splits(validation_split(source), layout, source)

@@ -1,1 +1,0 @@
-"""Keeping generated chains legal."""

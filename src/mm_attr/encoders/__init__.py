@@ -1,0 +1,1 @@
+"""Photos and texts to vectors, and the hardware that computes them."""

@@ -1,1 +1,0 @@
-"""Features of the frozen backbone, computed once per photo."""

@@ -1,1 +1,0 @@
-"""The config, the shared encoder and the six heads."""

@@ -1,0 +1,1 @@
+"""What a fill wrote and left, and what people decided."""

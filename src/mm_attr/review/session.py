@@ -1,0 +1,199 @@
+"""Settling the cells that a fill left for review, and merging the decisions into the catalogue."""
+
+import logging
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import starmap
+from pathlib import Path
+
+from mm_attr.attributes.decoding.prediction import Prediction
+from mm_attr.attributes.predicting.run import ModelSource, PredictionRun
+from mm_attr.catalogue.files import check_outputs, digest, looks_like_formula, written_whole
+from mm_attr.catalogue.formats import FORMATS, check_format, open_table
+from mm_attr.catalogue.formats.base import is_empty
+from mm_attr.catalogue.layout import Layout
+from mm_attr.catalogue.photos.opening import is_url
+from mm_attr.catalogue.photos.supply import check_photos
+from mm_attr.catalogue.reader import Catalogue
+from mm_attr.errors import InputError
+from mm_attr.review.file import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
+from mm_attr.review.record import DecisionRecord
+from mm_attr.schema.product import Photo, Product
+from mm_attr.schema.values import fold
+
+logger = logging.getLogger(__name__)
+
+MAX_VALUE_CHARACTERS = 1000
+
+
+@dataclass
+class OpenCell:
+    """The next cell to settle. `key` names its product, and `known` has its other values."""
+
+    key: str
+    attribute: str
+    product: Product
+    known: dict[str, str]
+    prediction: Prediction
+    photo: Photo | None
+
+
+class ReviewSession:
+    """The doubtful cells of one fill. Each decision is on disk when its call returns.
+
+    By default the filled catalogue and the model are those beside the review file.
+    """
+
+    def __init__(
+        self,
+        review: str | os.PathLike[str],
+        model: ModelSource | None = None,
+        layout: Layout | None = None,
+        inputs: str = "both",
+    ) -> None:
+        self.review = review = Path(review)
+        doubtful = {cell for cell, is_filled in _reviewed_cells(review) if not is_filled}
+        self.filled = _filled_catalogue(review)
+        self.run = PredictionRun.start(model or beside(self.filled, ".model"), inputs)
+        self.source = Catalogue(self.filled, layout or Layout(), self.run.layout)
+        self.products: dict[str, Product] = {}
+        self.cells: list[tuple[str, str]] = []
+        for key, product in self._rows():
+            if names := [name for name in product.blanks if _cell(product.id, name) in doubtful]:
+                self.products[key] = product
+                self.cells += [(key, name) for name in names]
+        if doubtful and not self.cells:
+            raise InputError(f"No blank cell of {self.filled} is in {review}. Check --id.")
+        found = {_cell(self.products[key].id, name) for key, name in self.cells}
+        if lost := len(doubtful - found):
+            logger.warning("%d cells of %s are not blanks of %s.", lost, review, self.filled)
+        self.record = DecisionRecord(beside(self.filled, ".decisions.sqlite"))
+
+    def check_photos(self) -> None:
+        if self.run.uses_photos:
+            photos = [p.photo for p in self.products.values() if p.photo]
+            check_photos(photos, len(photos))
+
+    def _rows(self) -> Iterator[tuple[str, Product]]:
+        """Yield each row's key and product. A key follows its product's id and text."""
+        repeats: Counter[str] = Counter()
+        for number, row in self.source.numbered_rows():
+            if not number:
+                yield "", Product()
+                continue
+            product = self.source.product(row, number)
+            identity = digest(
+                product.id, product.text or os.path.basename(str(product.photo or ""))
+            )
+            repeats[identity] += 1
+            yield f"{identity}-{repeats[identity]}", product
+
+    def decisions(self) -> dict[tuple[str, str], str | None]:
+        """Each settled cell's value, or None where it was skipped, oldest first."""
+        return self.record.values()
+
+    def counts(self) -> dict[str, int]:
+        decisions = self.decisions()
+        values = [decisions[cell] for cell in self.cells if cell in decisions]
+        skipped = values.count(None)
+        return {
+            "left": len(self.cells) - len(values),
+            "decided": len(values) - skipped,
+            "skipped": skipped,
+        }
+
+    def next_cell(self) -> OpenCell | None:
+        """Predict the first unsettled cell afresh, given its product's decisions so far."""
+        decisions = self.decisions()
+        key, name = next((cell for cell in self.cells if cell not in decisions), ("", ""))
+        if not key:
+            return None
+        product, predictor = self.products[key], self.run.predictor
+        decided = {n: value for n in predictor.schema.names if (value := decisions.get((key, n)))}
+        known = decided | product.known
+        informed = replace(product, labels={n: [value] for n, value in known.items()})
+        (prediction,) = predictor.predict_many(self.run.requests([informed]))
+        # A photo still helps a person, but nothing is downloaded that the fill did not use.
+        photo = None if is_url(product.photo) and not self.run.uses_photos else product.photo
+        return OpenCell(key, name, product, known, prediction, photo)
+
+    def decide(self, key: str, attribute: str, value: str | None) -> None:
+        """Settle a cell with a value, known to the model or new, or skip it with None."""
+        if (key, attribute) not in self.cells:
+            raise InputError("That cell is not one of those left for review.")
+        if value is not None:
+            value = self._checked(attribute, value.strip())
+        self.record.add(key, self.products[key].id, attribute, value)
+
+    def _checked(self, attribute: str, value: str) -> str:
+        schema = self.run.predictor.schema
+        if not 0 < len(value) <= MAX_VALUE_CHARACTERS or not value.isprintable():
+            raise InputError(f"A value is one line of 1 to {MAX_VALUE_CHARACTERS:,} characters.")
+        if looks_like_formula(value) and not schema.knows(attribute, value):
+            raise InputError("A spreadsheet would take that value for a formula. Reword it.")
+        if not self.source.labels.written(attribute, value):
+            raise InputError(f"{value!r} is not in the taxonomy.")
+        return schema.spellings(attribute, value)[0]
+
+    def undo(self) -> None:
+        self.record.undo()
+
+    def reopen_skipped(self) -> None:
+        self.record.forget_skips()
+
+    def merge(self, out: str | os.PathLike[str] | None = None) -> tuple[Path, int]:
+        """Write the filled catalogue with the decisions in it. Return its name and their number."""
+        stem = beside(self.filled, ".reviewed")
+        out = Path(out or f"{stem}{self.filled.name[len(stem.stem) :]}")
+        check_outputs([out], self.filled)
+        check_format(self.filled, out)
+        values: dict[str, dict[str, str]] = defaultdict(dict)
+        for (key, name), value in self.decisions().items():
+            if value and name in self.source.labels.columns:
+                values[key][name] = self.source.labels.written(name, value)
+        # A person outranks a later fill, but not a value that the catalogue now gives itself.
+        decided = set(starmap(_cell, self.record.ids_and_attributes()))
+        guessed = {
+            cell for cell, filled in _reviewed_cells(self.review) if filled and cell in decided
+        }
+        changes = [
+            {
+                name: value
+                for name, value in values.get(key, {}).items()
+                if name in product.blanks or _cell(product.id, name) in guessed
+            }
+            for key, product in self._rows()
+        ]
+        with written_whole(out) as partial:
+            self.source.write(partial, changes)
+        return out, sum(map(len, changes))
+
+
+def _reviewed_cells(review: Path) -> Iterator[tuple[tuple[str, str], bool]]:
+    """Yield each line's cell, and whether the model filled it."""
+    if not review.name.endswith(REVIEW_SUFFIX):
+        raise InputError(f"Give the review file that fill wrote, such as filled{REVIEW_SUFFIX}.")
+    table = open_table(review, REVIEW_COLUMNS)
+    id_, attribute, filled = map(table.require, ("id", "attribute", "filled"))
+    rows = (row for row in table.rows() if not is_empty(row))
+    return ((_cell(row[id_], row[attribute]), fold(row[filled]) == "true") for row in rows)
+
+
+def _cell(id_: str, attribute: str) -> tuple[str, str]:
+    """A spreadsheet may have dropped leading zeros, or the apostrophe before a formula."""
+    return fold(id_).lstrip("'0"), fold(attribute).lstrip("'")
+
+
+def _filled_catalogue(review: Path) -> Path:
+    stem = review.name.removesuffix(REVIEW_SUFFIX)
+    suffixes = [suffix for each in FORMATS for suffix in each.suffixes]
+    names = {stem + suffix + gz for suffix in suffixes for gz in ("", ".gz")}
+    found = [file for file in review.parent.iterdir() if file.name.lower() in map(str.lower, names)]
+    if len(found) != 1:
+        raise InputError(
+            f"Keep exactly one filled catalogue, such as {stem}.csv, beside {review}. "
+            f"There are {len(found)}."
+        )
+    return found[0]

@@ -1,0 +1,1 @@
+"""Products, attributes, values and paths, as plain typed data."""

@@ -1,0 +1,1 @@
+"""The saved products that queries search among."""

@@ -1,0 +1,1 @@
+"""Turning texts and photos into what the methods read."""

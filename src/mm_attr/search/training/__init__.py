@@ -1,0 +1,1 @@
+"""Pairs to learn from, and scoring a model on them."""

@@ -1,0 +1,52 @@
+"""The whole job on a drawn catalogue."""
+
+import logging
+from itertools import islice
+from pathlib import Path
+
+from mm_attr.catalogue.formats import open_table
+from mm_attr.errors import InputError
+from mm_attr.metrics.tables import markdown_table
+from mm_attr.workflows.demo import drawings
+from mm_attr.workflows.fill.filling import fill
+from mm_attr.workflows.train import train
+
+logger = logging.getLogger(__name__)
+
+NOTICE = "This catalogue is synthetic. It shows how mm_attr works, not how accurate it is."
+NOTICE_FILE = "SYNTHETIC.txt"
+SHOWN_ROWS = 12
+
+
+def draw_demo_catalogue(out: Path) -> Path:
+    """Draw the catalogue into a folder that is new, empty or the demo's own."""
+    if out.exists() and not (out / NOTICE_FILE).exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} holds other files. Give --out a new or an empty folder.")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / NOTICE_FILE).write_text(NOTICE + "\n", encoding="utf-8")
+    logger.info(NOTICE)
+    return drawings.draw_catalogue(out)
+
+
+def demo(out: Path) -> str:
+    """Draw a catalogue, train on it, fill it, and return a description of the result."""
+    catalogue, model, filled = draw_demo_catalogue(out), out / "model", out / "filled.csv"
+    train(catalogue, model, drawings.LAYOUT)
+    summary = fill(catalogue, model, filled, report=out / "report.html")
+    before, after = (open_table(path, ["id"]) for path in (catalogue, filled))
+    changed = (
+        [old if old == new else f"[{new}]" for old, new in zip(old_row, new_row, strict=True)]
+        for old_row, new_row in zip(before.rows(), after.rows(), strict=True)
+        if old_row != new_row
+    )
+    return "\n\n".join(
+        [
+            "Some of the products, with filled cells in [brackets]:",
+            markdown_table(after.header, islice(changed, SHOWN_ROWS)),
+            f"{summary}\nThe filled catalogue is {filled}, and the model is in {model}.",
+            f"Open {out / 'report.html'} in a browser to see what the model was unsure of.",
+            f"To try the model and settle those cells: mm-attr serve --model {model} "
+            f"--review {summary.review}",
+            NOTICE,
+        ]
+    )

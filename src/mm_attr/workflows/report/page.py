@@ -1,0 +1,74 @@
+"""One self-contained HTML page about a fill. Its size does not grow with the catalogue."""
+
+import heapq
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from mm_attr.attributes.predicting.run import PredictionRun
+from mm_attr.attributes.trust.calibration import THRESHOLDS, Curve
+from mm_attr.catalogue.files import written_whole
+from mm_attr.schema.product import Product
+from mm_attr.workflows.fill.summary import FillSummary
+from mm_attr.workflows.report.cards import Card, render, shown_photo
+
+DOUBTFUL_PRODUCTS = 48
+MIN_PLOTTED_CELLS = 10
+
+
+class Report:
+    """Keeps the most doubtful cells of each attribute while a fill runs."""
+
+    def __init__(self, run: PredictionRun) -> None:
+        self.run = run
+        self._doubtful: dict[str, list[Any]] = {name: [] for name in run.predictor.schema.names}
+        self._order = count()
+
+    def consider(self, product: Product, confidences: dict[str, float]) -> None:
+        for name, confidence in confidences.items():
+            heap = self._doubtful[name]
+            heapq.heappush(heap, (-confidence, next(self._order), product))
+            if len(heap) > max(1, DOUBTFUL_PRODUCTS // len(self._doubtful)):
+                heapq.heappop(heap)
+
+    def write(self, out: Path, summary: FillSummary) -> None:
+        attributes = [self._attribute(name, summary) for name in self._doubtful]
+        precisions = [precision for each in attributes for _, precision in each["curve"]]
+        page = render(
+            "workflows/report/report.html",
+            summary=summary,
+            attributes=attributes,
+            lowest_precision=int(10 * min([0.9, *precisions])) / 10,
+            cards=[
+                (product.id, self._card(name, product))
+                for name, heap in self._doubtful.items()
+                for *_, product in sorted(heap, reverse=True)
+            ],
+        )
+        with written_whole(out) as partial:
+            partial.write_text(page, encoding="utf-8")
+
+    def _attribute(self, name: str, summary: FillSummary) -> dict[str, Any]:
+        calibration, config = self.run.predictor.calibration, self.run.predictor.model.config
+        evidence = next(iter(summary.evidence.most_common(1)), (config.inputs,))[0]
+        curve = calibration.curve(evidence, name) if calibration else Curve()
+        needed = curve.threshold(summary.precision) if summary.precision else 0
+        record = dict(zip(THRESHOLDS, zip(curve.written, curve.right, strict=True), strict=False))
+        written, right = record.get(needed, (0, 0))
+        return {
+            "name": name,
+            "blank": summary.blank[name],
+            "filled": summary.filled[name],
+            "accuracy": curve.right[0] / curve.cells if curve.cells else None,
+            "precision": right / written if written else None,
+            "curve": [
+                (n / curve.cells, r / n) for n, r in record.values() if n >= MIN_PLOTTED_CELLS
+            ],
+            "confusions": calibration.confusions.get(name, []) if calibration else [],
+        }
+
+    def _card(self, name: str, product: Product) -> Card:
+        (request,), predictor = self.run.requests([product]), self.run.predictor
+        (prediction,) = predictor.predict_many([request])
+        photo = shown_photo(request.photo)
+        return Card.build(predictor, request.text, photo, prediction, name)

@@ -1,0 +1,101 @@
+"""The one training recipe, behind `mm-attr train`, `examples/train.py` and `mm_attr.train`."""
+
+import logging
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+
+from mm_attr.attributes.decoding.prediction import Prediction
+from mm_attr.attributes.predicting.predictor import AttributePredictor
+from mm_attr.attributes.predicting.run import PredictionRun
+from mm_attr.attributes.training.learner import Learner
+from mm_attr.attributes.training.recipe import Recipe
+from mm_attr.attributes.trust.calibration import Calibration
+from mm_attr.catalogue.dataset import label_names, labelled_digest
+from mm_attr.catalogue.layout import Layout
+from mm_attr.catalogue.sources import Source
+from mm_attr.encoders.host import borrowed_state
+from mm_attr.encoders.processes import from_first_process, start_processes
+from mm_attr.hub import folders
+from mm_attr.metrics.chains import Reference, score_chains
+from mm_attr.schema.problems import Problems
+
+logger = logging.getLogger(__name__)
+
+# A tenth of fewer rows than this is too few to calibrate on, and too many to spare.
+CROSS_VALIDATE_BELOW_ROWS = 3000
+FOLDS = 4
+
+
+@dataclass
+class HeldOut:
+    """Predictions for rows that the model did not train on: as they are, and with one input."""
+
+    usual: list[tuple[Prediction, Reference]] = field(default_factory=list)
+    by_evidence: list[tuple[Prediction, Reference]] = field(default_factory=list)
+
+    def add(self, predictor: AttributePredictor, products: Dataset) -> None:
+        if not start_processes().is_main_process:
+            return
+        usual, references = predictor.model.config.inputs, products["labels"][:]
+        for inputs in ("both", "text", "image") if usual == "both" else (usual,):
+            run = PredictionRun.start(predictor, inputs, Problems(quiet=True))
+            pairs = list(zip(run.predict_hidden(products), references, strict=True))
+            self.by_evidence += [pair for pair in pairs if pair[0].evidence == inputs]
+            if inputs == usual:
+                self.usual += pairs
+
+
+@borrowed_state()
+def train(
+    catalogue: Source,
+    out: str | os.PathLike[str],
+    layout: Layout | None = None,
+    recipe: Recipe | None = None,
+) -> dict[str, Any]:
+    """Train and calibrate a model into the folder `out`, and return its held-out scores.
+
+    `catalogue` is a file, a corpus, a dataset or the result of a loader. After an interruption,
+    the same call resumes from the last checkpoint.
+    """
+    out = Path(out)
+    folders.check_output_folder(out)
+    learner = Learner.prepare(catalogue, layout or Layout(), recipe or Recipe(), out)
+    training, validation = learner.parts["train"], learner.parts.get("validation")
+    whole, held_out = learner.source.whole, HeldOut()
+    is_small = whole is not None and len(training) < CROSS_VALIDATE_BELOW_ROWS
+    cross_validates = is_small and learner.recipe.caches_features
+    if cross_validates:
+        training, validation = learner.everything, None
+    logger.info("Learning from %s labelled rows.", f"{len(training):,}")
+    schema = learner.infer_schema(training)
+
+    if cross_validates:
+        for fold_predictor, products in learner.cross_validate(schema, FOLDS):
+            held_out.add(fold_predictor, products)
+        logger.info("The final model learns from every labelled row.")
+    predictor = learner.learn(schema, training, validation, select=validation is not None)
+    if validation:
+        held_out.add(predictor, validation)
+
+    config, scores = predictor.model.config, {}
+    if held_out.usual:
+        predictions, references = zip(*held_out.usual, strict=True)
+        scores = score_chains([p.values for p in predictions], references, schema)
+        config.scores = {"validation": scores}
+        config.calibration = Calibration.fit(held_out.by_evidence, schema, config.inputs).to_dict()
+    attributes, path = label_names(training)
+    config.catalogue = {
+        "layout": replace(learner.source.layout, attributes=attributes, path=path).to_saved(),
+        "digest": whole and labelled_digest(whole),
+    }
+    config.recipe |= {"corpus": learner.corpus, "folds": FOLDS if cross_validates else None}
+    processes = start_processes()
+    processes.wait_for_everyone()
+    if processes.is_main_process:
+        folders.install(predictor.save_pretrained, out)
+        logger.info("The model is in %s.", out)
+    return from_first_process(scores)

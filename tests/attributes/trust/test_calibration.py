@@ -1,0 +1,36 @@
+import math
+import random
+
+from mm_attr.attributes.decoding.marginals import Estimate
+from mm_attr.attributes.decoding.prediction import Prediction
+from mm_attr.attributes.trust.calibration import Calibration, Curve, sure_choices
+from mm_attr.metrics.trust import calibration_error
+
+
+def overconfident(count, seed):
+    """Cells whose raw odds are the square of their true odds."""
+    generator = random.Random(seed)
+    chances = [generator.betavariate(5, 1) for _ in range(count)]
+    return [(p**2 / (p**2 + (1 - p) ** 2), generator.random() < p) for p in chances]
+
+
+def test_calibration_mends_overconfidence_and_reaches_its_precision_on_new_cells():
+    curve, new = Curve.fit([[cell] for cell in overconfident(4000, 0)]), overconfident(8000, 1)
+    scaled = [(curve.scale(raw), right) for raw, right in new]
+    assert calibration_error(scaled) < 0.02 < 0.06 < calibration_error(new)
+    threshold = curve.threshold(0.95)
+    written = [right for confidence, right in scaled if confidence >= threshold]
+    assert 0.94 < sum(written) / len(written) < 0.97
+
+
+def test_an_easy_attribute_still_needs_eighty_percent_and_few_labels_prove_nothing():
+    assert Curve.fit([[(0.99, True)]] * 500).threshold(0.95) == 0.8
+    assert Curve.fit([[(0.99, True)]] * 15).threshold(0.95) == math.inf
+
+
+def test_a_path_backs_off_to_the_deepest_sure_ancestor():
+    calibration = Calibration({"both": {"path": Curve.fit([[(0.99, True)]] * 500)}}, 1, {})
+    choices = [("A > B > C", 0.5), ("A > B", 0.9), ("A", 0.99)]
+    prediction = Prediction({"path": "A > B > C"}, estimates={"path": Estimate(choices, [])})
+    assert sure_choices(prediction, calibration, 0.95) == {"path": ("A > B", 0.9)}
+    assert sure_choices(prediction, calibration, 0) == {"path": ("A > B > C", 0.5)}
