@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test browser-test lint
+.PHONY: demo test browser-test model-test lint
 
 demo: $(VENV)/installed
 	$(BIN)/mm-attr demo
@@ -12,6 +12,9 @@ test: $(VENV)/installed
 
 browser-test: $(VENV)/installed
 	$(BIN)/pytest tests/serving/browser
+
+model-test: $(VENV)/installed
+	$(BIN)/pytest --noconftest tests/pretrained
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

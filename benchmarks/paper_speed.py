@@ -13,9 +13,9 @@ from timing import seconds
 from torch.utils.flop_counter import FlopCounterMode
 
 from mm_attr import AttributePredictor, Recipe, load_kaggle
+from mm_attr.attributes.modeling import kernels
 from mm_attr.attributes.training.assembly import assemble
 from mm_attr.attributes.training.schema_inference import infer_schema
-from mm_attr.encoders import kernels
 
 
 def matrix_rate(size: int = 2048) -> float:

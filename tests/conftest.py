@@ -19,6 +19,7 @@ os.environ |= {
 import functools  # noqa: E402
 import logging  # noqa: E402
 
+import hypothesis  # noqa: E402
 import pytest  # noqa: E402
 import timm  # noqa: E402
 import torch  # noqa: E402
@@ -28,6 +29,9 @@ from mm_attr import AttributePredictor, Recipe, load_catalogue, train  # noqa: E
 from mm_attr.catalogue.splits import validation_split  # noqa: E402
 from mm_attr.cli import main  # noqa: E402
 from mm_attr.workflows.demo import drawings  # noqa: E402
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

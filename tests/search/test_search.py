@@ -9,10 +9,12 @@ from functools import cache
 import pytest
 import torch
 from support import read_products, write_rows
+from transformers import Dinov2Config, Dinov2Model
 
 from mm_attr import InputError, Layout, evaluate_search, index_catalogue, train_search
 from mm_attr.search import SearchIndex, SearchModel, SearchRecipe
 from mm_attr.search.index.vectors import VectorStore
+from mm_attr.workflows.demo import drawings
 
 RECIPES = {
     "contrastive": {},
@@ -218,3 +220,18 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "faiss", None)
     with pytest.raises(InputError, match=r'pip install "\.\[search\]"'):
         VectorStore()
+
+
+def test_large_photos_are_also_read_by_dinov2(backbone, tmp_path, monkeypatch):
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    Dinov2Model(Dinov2Config(**sizes, patch_size=28)).save_pretrained(tmp_path / "dino")
+    monkeypatch.setattr("mm_attr.search.processing.photos.DINO", str(tmp_path / "dino"))
+    monkeypatch.setattr(drawings, "SIZE", (160, 200))
+    catalogue = drawings.draw_catalogue(tmp_path / "shop", products=120)
+    train_search(catalogue, tmp_path / "m", recipe=SearchRecipe(backbone=backbone))
+    shutil.rmtree(tmp_path / "dino")
+    assert json.loads((tmp_path / "m/pretrained/config.json").read_text())["model_type"] == "dinov2"
+    index = index_catalogue(catalogue, tmp_path / "m", tmp_path / "index").index
+    assert {hit.cells["type"] for hit in index.query("shorts", top=3)} <= {"Shorts", ""}
+    id_, photo = photo_of(catalogue, type="Dress")
+    assert index.query(like=photo, top=1)[0].id == id_

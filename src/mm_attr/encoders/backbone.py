@@ -14,7 +14,6 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from mm_attr.encoders.interface import PhotoEncoder
-from mm_attr.encoders.kernels import PointwiseConvolution
 from mm_attr.encoders.weights import weights_digest
 from mm_attr.errors import InputError, first_line
 
@@ -91,10 +90,7 @@ class Backbone(PhotoEncoder):
         for module in list(folded.modules()):
             for (first, conv), (second, norm) in pairwise(list(module.named_children())):
                 if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                    conv = fuse_conv_bn_eval(conv, norm)
-                    if PointwiseConvolution.fits(conv):
-                        conv = PointwiseConvolution(conv)
-                    setattr(module, first, conv)
+                    setattr(module, first, fuse_conv_bn_eval(conv, norm))
                     setattr(module, second, getattr(norm, "act", nn.Identity()))
         return folded.to(memory_format=torch.channels_last)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from statistics import median
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from PIL import Image
 from torchvision import transforms
 
 from mm_attr.catalogue.photos.opening import WHITE, open_photo
+from mm_attr.errors import InputError
 from mm_attr.schema.product import Photo
 
 MAX_SIDE, MIN_SIDE, SIDE_STEP = 192, 32, 16
@@ -28,6 +30,25 @@ def choose_image_size(photos: Sequence[Image.Image]) -> tuple[int, int]:
         return max(MIN_SIDE, round(side * scale / SIDE_STEP) * SIDE_STEP)
 
     return rounded(height), rounded(width)
+
+
+def as_photo(photo: Any) -> Photo | None:
+    """Turn an array or a tensor, with its channels first or last, into a PIL image."""
+    if isinstance(photo, torch.Tensor):
+        photo = (
+            photo.detach().cpu().float().numpy()
+            if photo.is_floating_point()
+            else photo.cpu().numpy()
+        )
+    if not isinstance(photo, np.ndarray):
+        return photo
+    if photo.dtype.kind == "f" and photo.max() <= 1:
+        photo = photo * 255
+    if photo.ndim not in (2, 3) or not 0 <= photo.min() <= photo.max() <= 255:
+        raise InputError("A photo's array has 2 or 3 dimensions, and values in 0..1 or 0..255.")
+    is_first = photo.ndim == 3 and photo.shape[0] in (1, 3, 4) and photo.shape[2] > 4
+    pixels = (np.moveaxis(photo, 0, -1) if is_first else photo).round().astype(np.uint8)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
 
 def load_photo(

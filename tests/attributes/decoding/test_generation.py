@@ -18,9 +18,10 @@ from mm_attr.attributes.training.presets import PRESETS
 from mm_attr.schema.chain import BOS, UNKNOWN, Attribute, Nesting, Schema
 
 LEGAL = [
-    chain
-    for values in itertools.product(*(attribute.values for attribute in SCHEMA.attributes))
-    if SCHEMA.is_consistent(chain := dict(zip(SCHEMA.names, values, strict=True)))
+    {"category": category, "colour": colour, "type": kind}
+    for category, kinds in (("Shoes", ("Boot", "Cream")), ("Tops", ("Shirt", "Vest")))
+    for colour in ("Cream", "Red")
+    for kind in kinds
 ]
 
 
@@ -75,13 +76,13 @@ def test_sampling_reaches_every_node_of_a_tree_and_no_other():
 
 def test_without_the_hierarchy_only_positions_are_constrained():
     chains = sample(build(hierarchy=False))
-    assert not all(map(SCHEMA.is_consistent, chains))
-    assert all(SCHEMA.knows(name, value) for chain in chains for name, value in chain.items())
+    every = itertools.product(*(attribute.values for attribute in SCHEMA.attributes))
+    assert {tuple(chain.values()) for chain in chains} == set(every)
 
 
 def test_a_child_may_come_before_its_parent():
     backwards = Schema(SCHEMA.attributes[::-1], SCHEMA.nestings)
-    assert all(map(SCHEMA.is_consistent, sample(build(backwards))))
+    assert all(chain in LEGAL for chain in sample(build(backwards)))
 
 
 def test_a_parent_without_children_leaves_the_child_blank():

@@ -12,7 +12,7 @@ from mm_attr import AttributePredictor, InputError, Layout, evaluate, load_catal
 from mm_attr.attributes.modeling.heads import HEADS
 from mm_attr.catalogue.splits import validation_split
 from mm_attr.schema.chain import UNKNOWN
-from mm_attr.workflows.demo.drawings import LAYOUT
+from mm_attr.workflows.demo.drawings import GARMENTS, LAYOUT
 
 pytestmark = pytest.mark.parametrize("head", HEADS)
 
@@ -41,11 +41,12 @@ def encode(processor, products, **options):
     return processor(text=titles, images=photos, **options)
 
 
-def test_learns_and_writes_consistent_chains(command, folder, fresh_catalogue):
+def test_learns_and_writes_consistent_chains(command, folder, loaded, fresh_catalogue):
     scores = json.loads(command("evaluate", fresh_catalogue, "--model", folder, "--json"))
     assert scores["attribute_accuracy"]["type"] > 0.6  # chance is 1 in 7
     assert scores["attribute_accuracy"]["colour"] > 0.6
-    assert scores["inconsistent_share"] == 0
+    for found in loaded.predict_many({"title": r["title"]} for r in read_products(fresh_catalogue)):
+        assert found.values["category"] == GARMENTS[found.values["type"]][0]
 
 
 def test_a_product_scores_the_same_alone_and_in_a_padded_batch(loaded, products):

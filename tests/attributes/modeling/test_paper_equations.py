@@ -145,4 +145,5 @@ def test_a_bare_config_is_the_papers_network_and_it_trains_and_generates():
         optimiser.step()
     assert model.eval()(**batch, labels=labels).loss < loss
     assert all(weight.grad is None for weight in model.encoder.image.parameters())
-    assert SCHEMA.is_consistent(SCHEMA.decode(model.generate(**batch)[0, 1:-1]))
+    category, _, kind = SCHEMA.decode(model.generate(**batch)[0, 1:-1]).values()
+    assert [category, kind] in SCHEMA.nestings[0].pairs

@@ -1,6 +1,8 @@
 import pickle
 
+import numpy as np
 import pytest
+import torch
 from PIL import Image
 from support import SCHEMA
 
@@ -57,3 +59,30 @@ def test_any_product_may_lack_either_input(processor):
 def test_uneven_batches_are_refused(processor):
     with pytest.raises(InputError, match="one entry per product"):
         processor(text=["a", "b"], images=[None])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"padding": True, "truncation": True},
+        {"padding": "longest", "truncation": False},
+        {"padding": "max_length", "truncation": True},
+        {"padding": "max_length", "truncation": True, "max_length": 3},
+    ],
+)
+def test_padding_and_truncation_mean_what_they_do_for_a_tokenizer(processor, options):
+    texts = [*TITLES, "shirt " * (1 if options["padding"] == "max_length" else 100)]
+    batch, expected = processor(text=texts, **options), processor.tokenizer(texts, **options)
+    assert batch["input_ids"].tolist() == expected["input_ids"]
+    assert batch["attention_mask"].tolist() == expected["attention_mask"]
+
+
+def test_arrays_and_tensors_give_what_a_pil_image_does(processor):
+    array = np.random.default_rng(0).integers(256, size=(30, 20, 3), dtype=np.uint8)
+    expected = processor(images=Image.fromarray(array))["pixel_values"]
+    tensor = torch.from_numpy(array).permute(2, 0, 1)
+    for photo in (array, array / 255, [array], array[None], tensor, tensor / 255, tensor[None]):
+        assert torch.equal(processor(images=photo)["pixel_values"], expected)
+    assert isinstance(processor(images=array, return_tensors="np")["pixel_values"], np.ndarray)
+    with pytest.raises(InputError, match=r"0\.\.255"):
+        processor(images=tensor / 127.5 - 1)

@@ -1,3 +1,4 @@
+import json
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -7,9 +8,9 @@ import pytest
 import torch
 from support import read_products, read_rows, write_rows
 
-from mm_attr import InputError, Layout
+from mm_attr import InputError, Layout, Recipe
 from mm_attr import fill as fill_when_sure
-from mm_attr.workflows.demo.drawings import LAYOUT
+from mm_attr.workflows.demo.drawings import GARMENTS
 
 fill = partial(fill_when_sure, precision=0)
 
@@ -27,7 +28,7 @@ def fill_rows(predictor, tmp_path):
 
 
 def test_the_command_fills_every_blank_and_nothing_else(
-    command, model_folder, predictor, fresh_catalogue, tmp_path
+    command, model_folder, fresh_catalogue, tmp_path
 ):
     arguments = ["--model", model_folder, "--out", tmp_path / "f.csv", "--precision", 0]
     printed = command("fill", fresh_catalogue, *arguments)
@@ -36,7 +37,7 @@ def test_the_command_fills_every_blank_and_nothing_else(
     assert f"60 products: filled {blanks} cells, left 0 for review" in printed
     for old, new in zip(before, after, strict=True):
         assert all(new[name] == cell if cell else new[name] for name, cell in old.items())
-        assert predictor.schema.is_consistent({name: new[name] for name in LAYOUT.attributes})
+        assert new["category"] == GARMENTS[new["type"]][0]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -157,3 +158,13 @@ def test_batches_that_run_at_once_keep_their_order_and_the_callers_threads(predi
         assert ThreadPoolExecutor(1).submit(torch.get_num_threads).result() == 2
     finally:
         torch.set_num_threads(1)
+
+
+def test_a_recipes_inputs_count(catalogue, model_folder, tiny_recipe, tmp_path):
+    arguments = catalogue, None, tmp_path / "out.csv", Layout(["type"]), tiny_recipe(inputs="text")
+    assert set(fill(*arguments).evidence) == {"text"}
+    assert json.loads((tmp_path / "out.model" / "config.json").read_text())["inputs"] == "text"
+    with pytest.raises(InputError, match="recipe's inputs"):
+        fill(*arguments, inputs="image")
+    summary = fill(catalogue, model_folder, tmp_path / "other.csv", recipe=Recipe(inputs="image"))
+    assert set(summary.evidence) == {"image"}

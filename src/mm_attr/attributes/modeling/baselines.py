@@ -10,8 +10,8 @@ from torch.nn import functional
 from mm_attr.attributes import configuration
 from mm_attr.attributes.modeling.base import AttributeModel, DecodingCache
 from mm_attr.attributes.modeling.encoder import Memory
+from mm_attr.attributes.modeling.kernels import Linear
 from mm_attr.attributes.modeling.layers import MemoryAttention, Readout
-from mm_attr.encoders.kernels import Linear
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import EOS, UNKNOWN
 

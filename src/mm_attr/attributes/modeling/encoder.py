@@ -10,10 +10,10 @@ from torch.nn import functional
 from transformers.utils import ModelOutput
 
 from mm_attr.attributes.configuration import AttributeConfig
+from mm_attr.attributes.modeling.kernels import Linear
 from mm_attr.attributes.modeling.layers import finish_layer, normalise
 from mm_attr.attributes.modeling.recurrence import PackedTexts
 from mm_attr.encoders.backbone import Backbone, feature_statistics
-from mm_attr.encoders.kernels import Linear
 from mm_attr.encoders.pixels import zeros_where_absent
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import Schema

@@ -44,7 +44,7 @@ def load_model(
     name, heads = os.fspath(name), {head.config_class.model_type: head for head in HEADS.values()}
     cure = "Give the folder that `mm-attr train` wrote, or a Hub repository as OWNER/NAME."
     with loading(name, cure, **options) as config:
-        if not (head := heads.get(config.get("model_type"))):
+        if not (head := heads.get(config.get("model_type", ""))):
             raise InputError(f"{name} is not an mm_attr model. {cure}")
         if Path(name).exists() and (
             absent := [f for f in MODEL_FILES if not Path(name, f).exists()]

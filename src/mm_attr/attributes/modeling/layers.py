@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mm_attr.attributes.configuration import AttributeConfig
-from mm_attr.encoders.kernels import Linear
+from mm_attr.attributes.modeling.kernels import Linear
 
 FIRST_RESIDUAL_LAYER = 2
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from mm_attr.encoders.kernels import linear
+from mm_attr.attributes.modeling.kernels import linear
 
 
 def _project(layer: nn.GRU, name: str, inputs: Tensor) -> Tensor:

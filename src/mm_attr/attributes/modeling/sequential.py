@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from mm_attr.attributes.configuration import AttributeConfig
 from mm_attr.attributes.modeling.base import AttributeModel, DecodingCache
 from mm_attr.attributes.modeling.encoder import Memory
+from mm_attr.attributes.modeling.kernels import Linear
 from mm_attr.attributes.modeling.layers import MemoryAttention, Readout, finish_layer
 from mm_attr.attributes.modeling.recurrence import gru_step
-from mm_attr.encoders.kernels import Linear
 
 
 class MultimodalSequentialForAttributes(AttributeModel):

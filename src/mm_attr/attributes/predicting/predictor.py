@@ -23,7 +23,7 @@ from mm_attr.attributes.processing.processor import AttributeProcessor
 from mm_attr.attributes.trust.calibration import Calibration
 from mm_attr.catalogue.photos.opening import try_photos
 from mm_attr.catalogue.streams import in_chunks
-from mm_attr.encoders.pixels import run_in_batches, zeros_where_absent
+from mm_attr.encoders.pixels import as_photo, run_in_batches, zeros_where_absent
 from mm_attr.encoders.weights import weights_digest
 from mm_attr.errors import InputError, PhotoError
 from mm_attr.hub.publish import publish_folder, write_model_folder
@@ -202,7 +202,7 @@ def as_product(given: Product | Mapping[str, Any]) -> Product:
     if not isinstance(title := given.get("title", ""), str):
         raise InputError(f"A title is a string or None, not {title!r}.")
     labels = {n: [str(value).strip()] for n, value in _present(given.get("known") or {}).items()}
-    return Product(text=title, photos=only_photo(given.get("image")), labels=labels)
+    return Product(text=title, photos=only_photo(as_photo(given.get("image"))), labels=labels)
 
 
 def _list_values(values: Mapping[str, str]) -> str:

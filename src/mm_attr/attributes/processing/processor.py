@@ -12,7 +12,7 @@ from transformers import BatchFeature, ProcessorMixin
 
 from mm_attr.attributes.processing.tokenizer import AttributeTokenizer
 from mm_attr.encoders.ngrams import MAX_TEXT_CHARACTERS
-from mm_attr.encoders.pixels import FULL_SIZE, load_photo, stack_photos
+from mm_attr.encoders.pixels import FULL_SIZE, as_photo, load_photo, stack_photos
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import EOS, UNKNOWN, Schema
 from mm_attr.schema.product import Photo
@@ -42,25 +42,31 @@ class AttributeProcessor(ProcessorMixin):
         text: str | Sequence[str | None] | None = None,
         labels: Sequence[Mapping[str, Any]] | None = None,
         *,
+        padding: bool | str = True,
+        truncation: bool | str = True,
+        max_length: int | None = None,
         augment: bool = False,
-        return_tensors: str = "pt",
+        return_tensors: str | None = "pt",
     ) -> BatchFeature:
-        """Encode products. `labels` gives each one's attribute values, for training."""
-        if return_tensors != "pt":
-            raise InputError('The processor returns PyTorch tensors: use return_tensors="pt".')
-        texts, photos = _as_batch(text), _as_batch(images)
+        """Encode products. `labels` gives each one's attribute values, for training.
+
+        A batch is always padded to its longest text, and with "max_length" to that length.
+        """
+        texts, photos = _as_batch(text), list(map(as_photo, _as_batch(images)))
         if len({len(batch) for batch in (texts, photos, labels) if batch}) != 1:
             raise InputError("Give text, images or both, with one entry per product in each.")
         data: dict[str, Tensor] = {}
         if texts:
-            data |= self._encode_texts([(text or "")[:MAX_TEXT_CHARACTERS] for text in texts])
+            length = max_length or self.tokenizer.model_max_length
+            cut = None if truncation in (False, "do_not_truncate") else length
+            data |= self._encode_texts(texts, length if padding == "max_length" else 1, cut)
         if photos:
             data |= self.encode_photos(
                 [self.load_photo(photo, augment=augment) if photo else None for photo in photos]
             )
         if labels:
             data["labels"] = torch.tensor([[*self.schema.encode(row), EOS] for row in labels])
-        return BatchFeature(data)
+        return BatchFeature(data, tensor_type=return_tensors)
 
     def load_photo(self, photo: Photo, *, augment: bool = False) -> Image.Image:
         """Open a photo at the model's size, or raise `PhotoError`."""
@@ -73,11 +79,11 @@ class AttributeProcessor(ProcessorMixin):
             "image_mask": torch.tensor([photo is not None for photo in loaded]),
         }
 
-    def _encode_texts(self, texts: list[str]) -> dict[str, Tensor]:
-        tokenizer = self.tokenizer
+    def _encode_texts(self, texts: list[Any], width: int, cut: int | None) -> dict[str, Tensor]:
+        tokenizer, texts = self.tokenizer, [(text or "")[:MAX_TEXT_CHARACTERS] for text in texts]
         # The same ids as calling the tokenizer, without its Python work for each piece.
-        pieces = [tokenizer.sp_model.encode(text)[: tokenizer.model_max_length] for text in texts]
-        input_ids = _pad(pieces, np.int64)
+        pieces = [tokenizer.sp_model.encode(text)[:cut] for text in texts]
+        input_ids = _pad(pieces, np.int64, width)
         data = {"input_ids": input_ids, "attention_mask": input_ids.bool().long()}
         if tokenizer.ngrams:
             ids, weights = zip(*map(tokenizer.ngrams.encode, texts), strict=True)
@@ -104,13 +110,14 @@ class AttributeProcessor(ProcessorMixin):
 
 
 def _as_batch(value: Any) -> list[Any]:
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
+    is_one = isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", 0) in (2, 3)
+    if isinstance(value, Iterable) and not is_one:
         return list(value)
     return [] if value is None else [value]
 
 
-def _pad(rows: Sequence[Any], dtype: type) -> Tensor:
-    padded: np.ndarray = np.zeros((len(rows), max(1, *map(len, rows))), dtype=dtype)
+def _pad(rows: Sequence[Any], dtype: type, width: int = 1) -> Tensor:
+    padded: np.ndarray = np.zeros((len(rows), max(width, *map(len, rows))), dtype=dtype)
     for index, row in enumerate(rows):
         padded[index, : len(row)] = row
     return torch.from_numpy(padded)

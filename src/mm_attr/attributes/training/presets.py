@@ -19,6 +19,8 @@ class Preset:
     arguments: Mapping[str, Any]
 
 
+# On validation rows, a second decoder layer, averaged weights and a tuned backbone add nothing
+# to `fast`. Distilling three seeds adds half a point, for four trainings.
 PRESETS = {
     "paper": Preset(
         backbone="resnet50.tv_in1k",

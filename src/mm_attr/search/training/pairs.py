@@ -20,6 +20,7 @@ from mm_attr.search.modeling.method import Pairs
 from mm_attr.search.modeling.model import SearchModel
 
 MIN_PAIRS, GALLERY = 20, 1000
+MAX_PAIRS = 100_000  # their features are held in memory
 CHUNK_PHOTOS = 512
 
 

@@ -13,10 +13,9 @@ from mm_attr.catalogue.photos.supply import check_product_photos
 from mm_attr.catalogue.sources import Source
 from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
-from mm_attr.search.index.index import KNOWN_TEXTS
 from mm_attr.search.modeling.method import Texts
 from mm_attr.search.modeling.model import SearchModel
-from mm_attr.search.training.pairs import GALLERY, PairSource, make_pairs, read_photos
+from mm_attr.search.training.pairs import GALLERY, MAX_PAIRS, PairSource, make_pairs, read_photos
 from mm_attr.search.training.scoring import gallery_of, score_pairs
 
 SearchSource = str | os.PathLike[str] | SearchModel
@@ -50,7 +49,7 @@ def evaluate_search(
 
     @cache
     def training_texts() -> tuple[list[str], Texts]:
-        distinct = sorted(set(spread_sample(source.parts["train"], KNOWN_TEXTS)["text"][:]))
+        distinct = sorted(set(spread_sample(source.parts["train"], MAX_PAIRS)["text"][:]))
         return distinct, model.read_texts(distinct)
 
     def known_texts(described: np.ndarray) -> Texts:

@@ -19,12 +19,10 @@ from mm_attr.search.modeling.method import Method
 from mm_attr.search.modeling.model import METHODS, SearchModel
 from mm_attr.search.processing import vocabulary
 from mm_attr.search.processing.photos import PhotoFeatures
-from mm_attr.search.training.pairs import GALLERY, PairSource, make_pairs, read_photos
+from mm_attr.search.training.pairs import GALLERY, MAX_PAIRS, PairSource, make_pairs, read_photos
 from mm_attr.search.training.scoring import gallery_of, score_pairs
 
 logger = logging.getLogger(__name__)
-
-MAX_PAIRS = 100_000  # their features are held in memory
 
 
 @borrowed_state()

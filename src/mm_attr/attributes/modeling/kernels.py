@@ -1,7 +1,7 @@
-"""Layers that predict through oneDNN where PyTorch would choose MKL.
+"""Matrix products that predict through oneDNN, where PyTorch would choose MKL.
 
-MKL leaves an AMD processor's AVX-512 unused, which halves its rate. PyTorch takes it for every
-float32 matrix product, and for a 1x1 convolution of a few photos on one thread.
+MKL leaves an AMD processor's AVX-512 unused, which costs the paper's full-size model a quarter
+of its rate.
 """
 
 import torch
@@ -37,22 +37,3 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 class Linear(nn.Linear):
     def forward(self, inputs: Tensor) -> Tensor:
         return linear(inputs, self.weight, self.bias)
-
-
-class PointwiseConvolution(nn.Module):
-    """Stands in for a convolution that `fits`."""
-
-    def __init__(self, convolution: nn.Conv2d) -> None:
-        super().__init__()
-        self.weight, self.bias = convolution.weight, convolution.bias
-
-    @staticmethod
-    def fits(layer: nn.Module) -> bool:
-        if type(layer) is not nn.Conv2d or layer.groups != 1:
-            return False
-        return layer.kernel_size == layer.stride == (1, 1) and layer.padding == (0, 0)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        if not _suits_onednn(inputs, self.weight):
-            return functional.conv2d(inputs, self.weight, self.bias)
-        return torch.mkldnn_convolution(inputs, self.weight, self.bias, (0, 0), (1, 1), (1, 1), 1)
