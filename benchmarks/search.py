@@ -31,7 +31,7 @@ from mm_attr.search import SearchIndex, SearchModel
 from mm_attr.search.index.vectors import VectorStore
 from mm_attr.search.modeling import bilda
 from mm_attr.search.processing.vocabulary import words_and_pairs
-from mm_attr.search.training.pairs import GALLERY, PairSource, read_photos
+from mm_attr.search.training.pairs import GALLERY, open_pairs, read_photos
 from mm_attr.search.training.scoring import gallery_of
 
 SIGLIP = "google/siglip-base-patch16-224"
@@ -42,7 +42,7 @@ app = typer.Typer(help=__doc__, rich_markup_mode=None)
 @torch.no_grad()
 def siglip(kaggle: Path, model: Path) -> None:
     """Index Kaggle's test gallery, from an empty cache, and with SigLIP as transformers runs it."""
-    test = PairSource.load(kaggle, Layout(corpus="kaggle")).parts["test"]
+    test = open_pairs(kaggle, Layout(corpus="kaggle")).parts["test"]
     products = [p for p in gallery_of(test, Layout(), GALLERY) if Path(p["image"]).exists()]
     texts, ours = [product["text"] for product in products], SearchModel.from_pretrained(model)
     with tempfile.TemporaryDirectory() as folder, empty_feature_cache():

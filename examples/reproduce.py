@@ -56,8 +56,7 @@ def reproduce(
             result = run_once(source, Layout(corpus=corpus), recipe, folder, identity)
         if result:
             results[corpus][run] = result
-    if start_processes().is_main_process:
-        print(render_tables(results))
+    print(render_tables(results))
 
 
 def describe_source(source: str) -> list[Any]:

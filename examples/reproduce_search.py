@@ -17,7 +17,7 @@ from mm_attr.cli import options, run_app
 from mm_attr.cli.search import GROUPED_COLUMNS
 from mm_attr.metrics.retrieval import retrieval_table
 from mm_attr.search import SearchRecipe
-from mm_attr.search.training.pairs import PairSource
+from mm_attr.search.training.pairs import open_pairs
 from mm_attr.workflows.search.plots import plot_curves
 
 MODELS = [*product(("cca", "bilda"), ("sift", "cnn")), ("contrastive", "cnn")]
@@ -36,7 +36,7 @@ def reproduce(
     rows: dict[str, Any] = {}
     # CCA describes a test photo by the nearest training texts.
     files = {"train": training, "test": test}
-    splits = DatasetDict({n: PairSource.load(file, layout).whole for n, file in files.items()})
+    splits = DatasetDict({n: open_pairs(file, layout).whole for n, file in files.items()})
     for vocabulary in ("glossary", "pos"):
         scores = {}
         for method, features in MODELS:

@@ -58,6 +58,7 @@ def shop(catalogue, backbone, tmp_path, monkeypatch):
     """A working directory with the files that the guides name."""
     small = replace(PRESETS["fast"], backbone=backbone, config=PRESETS["fast"].config | TINY)
     monkeypatch.setitem(PRESETS, "fast", small)
+    monkeypatch.setattr("mm_attr.search.processing.photos.SMALL_BACKBONE", backbone)
     monkeypatch.setattr("mm_attr.attributes.training.recipe.FAST_EPOCHS", 1)
     monkeypatch.setattr("mm_attr.attributes.training.recipe.FAST_MAX_EPOCHS", 1)
     monkeypatch.setattr("mm_attr.workflows.train.FOLDS", 2)

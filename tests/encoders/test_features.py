@@ -17,11 +17,14 @@ def test_features_are_computed_once_and_never_stale(model_folder, tmp_path):
 
     def extractions():
         extractor, problems = FeatureExtractor(backbone, processor.image_size), Problems()
+        batches = []
+        extractor.network.register_forward_hook(lambda *_: batches.append(1))
         key, *absent = extractor.add_keys(products, problems)[KEY_COLUMN]
         assert (absent, problems.counts.total()) == ([None, None], 1)
+        extracted = len(batches)
         direct = backbone(processor(images=[photo])["pixel_values"])
         torch.testing.assert_close(extractor.cache.read([key]), direct, atol=1e-3, rtol=1e-3)
-        return extractor.extracted
+        return extracted
 
     Image.new("RGB", (20, 20), "teal").save(photo)
     assert [extractions(), extractions()] == [1, 0]

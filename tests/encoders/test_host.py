@@ -5,6 +5,7 @@ import gc
 import os
 import random
 import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -36,7 +37,7 @@ def host_state():
             dict(k._shared_state) for k in (PartialState, AcceleratorState, GradientState)
         ],
         "torch": [threads, torch.get_default_dtype(), torch.is_grad_enabled(), torch.linspace],
-        "python": [csv.field_size_limit(), gc.get_threshold(), os.getcwd()],
+        "python": [csv.field_size_limit(), gc.get_threshold(), os.getcwd(), sys.stdout],
         "environment": dict(os.environ),
     }
 

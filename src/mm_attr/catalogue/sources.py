@@ -1,6 +1,7 @@
 """Loading and splitting whatever a user names: a CSV catalogue, a corpus or a dataset."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -10,7 +11,6 @@ from mm_attr.catalogue.corpora import amazon, kaggle, rakuten
 from mm_attr.catalogue.dataset import holds_products
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.reader import Catalogue
-from mm_attr.catalogue.splits import validation_split
 from mm_attr.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | Dataset | DatasetDict
@@ -24,15 +24,18 @@ class Splits:
     are a corpus's or the caller's own.
     """
 
-    parts: DatasetDict
+    parts: Mapping[str, Dataset]
     layout: Layout
     whole: Dataset | None = None
 
 
-def load_splits(source: Source, layout: Layout) -> Splits:
+def open_source(
+    source: Source, layout: Layout, remembered: Layout | None = None, needs_targets: bool = True
+) -> Splits:
+    """Return a corpus's parts, or a catalogue whole with no parts yet."""
     if layout.corpus and layout.targets:
         raise InputError("A corpus has its own attributes. Leave out --attributes and --path.")
-    if isinstance(source, DatasetDict):
+    if isinstance(source, Mapping):
         return Splits(source, layout)
     if layout.corpus == "kaggle":
         return Splits(kaggle.load_kaggle(source), kaggle.LAYOUT)
@@ -42,7 +45,7 @@ def load_splits(source: Source, layout: Layout) -> Splits:
         return Splits(rakuten.load_rakuten(source, layout), layout)
     if layout.corpus:
         raise InputError(f"--corpus is kaggle, amazon or rakuten, not {layout.corpus!r}.")
-    if not isinstance(source, Dataset) or not holds_products(source):
-        catalogue = Catalogue(source, layout)
-        source, layout = catalogue.to_dataset(), catalogue.found_layout()
-    return Splits(validation_split(source), layout, source)
+    if isinstance(source, Dataset) and holds_products(source):
+        return Splits({}, layout, source)
+    catalogue = Catalogue(source, layout, remembered, needs_targets=needs_targets)
+    return Splits({}, catalogue.found_layout(), catalogue.to_dataset())

@@ -1,14 +1,15 @@
 """The `mm-attr` command. Each command imports its job when it runs, to keep `--help` quick."""
 
+import gc
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 import typer
 
 from mm_attr.cli import audit, demo, evaluate, export, fill, merge, push, search, serve, train
-from mm_attr.cli.tuning import rare_full_collections
 from mm_attr.errors import InputError, first_line
 
 app = typer.Typer(
@@ -36,11 +37,13 @@ def _quiet_libraries(context: typer.Context) -> None:
 
 def run_app(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
     """Run a command line, with messages on standard error and a user's mistake as one line."""
-    logger = logging.getLogger("mm_attr")
+    logger, is_first = logging.getLogger("mm_attr"), os.environ.get("RANK", "0") == "0"
     logger.handlers = [logging.StreamHandler()]
-    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    logger.setLevel(logging.INFO if is_first else logging.ERROR)
+    # A full collection walks every object of torch and transformers: a fifth of a short run.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     try:
-        with rare_full_collections():
+        with redirect_stdout(sys.stdout if is_first else None):  # a launch prints its result once
             app(arguments)
     except (InputError, OSError) as error:
         message = str(error) if isinstance(error, InputError) else first_line(error)

@@ -22,7 +22,6 @@ def fill(
 
     Without --model, it first learns from the catalogue's own labelled cells.
     """
-    from mm_attr.encoders.processes import start_processes
     from mm_attr.workflows.fill.filling import fill
 
     settings: dict[str, Any] = {"inputs": inputs, "precision": precision, "report": report}
@@ -30,6 +29,4 @@ def fill(
         from mm_attr.attributes.training.recipe import Recipe
 
         settings["recipe"] = Recipe(**recipe)
-    summary = fill(catalogue, model, out, layout, **settings)
-    if start_processes().is_main_process:
-        print(summary)
+    print(fill(catalogue, model, out, layout, **settings))

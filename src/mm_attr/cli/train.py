@@ -18,9 +18,7 @@ def train(
 ) -> None:
     """Learn from a catalogue's labelled cells. Run it again to resume."""
     from mm_attr.attributes.training.recipe import Recipe
-    from mm_attr.encoders.processes import start_processes
     from mm_attr.workflows.train import train
 
     scores = train(catalogue, out, layout, Recipe(inputs=inputs, **recipe))
-    if start_processes().is_main_process:
-        print(f"Scores on held-out rows\n\n{describe_scores(scores)}")
+    print(f"Scores on held-out rows\n\n{describe_scores(scores)}")

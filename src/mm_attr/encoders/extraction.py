@@ -29,7 +29,7 @@ class FeatureExtractor:
         self.state = start_processes()
         self.network = encoder.for_inference().to(self.state.device)
         self.image_size = image_size
-        self.encoder, self.extracted = encoder, 0
+        self.encoder = encoder
 
     @cached_property
     def cache(self) -> FeatureCache:
@@ -69,7 +69,6 @@ class FeatureExtractor:
             with torch.no_grad():
                 vectors = run_in_batches(self.network, list(usable.values()), self.state.device)
             self.cache.write(dict(zip(usable, vectors, strict=True)))
-        self.extracted += len(usable)
         outcomes: dict[Any, str | PhotoError | None] = {
             key: result[0] if isinstance(result, tuple) else result
             for key, result in zip(wanted, loaded, strict=True)

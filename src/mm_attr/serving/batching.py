@@ -18,17 +18,19 @@ class Batcher:
 
     def __init__(self, run: Callable[[list[Any]], Sequence[Any]], worker: Executor) -> None:
         self.run, self.worker = run, worker
-        self._waiting: list[tuple[list[Any], asyncio.Future[list[Any]]]] = []
+        self._waiting: list[tuple[list[Any], asyncio.Future[Any]]] = []
         self._task: asyncio.Task[None] | None = None
 
     async def __call__(self, items: list[Any]) -> list[Any]:
         if sum(len(each) for each, _ in self._waiting) + len(items) > MAX_WAITING:
             raise Overloaded
-        answer: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self._waiting.append((items, answer))
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._drain())
-        return await answer
+        if isinstance(outcome := await answer, Exception):
+            raise outcome
+        return outcome
 
     async def _drain(self) -> None:
         while self._waiting:
@@ -39,12 +41,7 @@ class Batcher:
             outcomes = await asyncio.wrap_future(self.worker.submit(self._answer, requests))
             for (_, answer), outcome in zip(batch, outcomes, strict=True):
                 if not answer.done():
-                    settle: Any = (
-                        answer.set_exception
-                        if isinstance(outcome, Exception)
-                        else answer.set_result
-                    )
-                    settle(outcome)
+                    answer.set_result(outcome)
 
     def _answer(self, requests: list[list[Any]]) -> list[list[Any] | Exception]:
         try:

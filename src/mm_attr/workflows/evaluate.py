@@ -12,11 +12,10 @@ from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.attributes.predicting.run import ModelSource, PredictionRun, check_precision
 from mm_attr.attributes.trust.calibration import DEFAULT_PRECISION, sure_choices
-from mm_attr.catalogue.dataset import count_labels, holds_products, labelled_digest, labelled_rows
+from mm_attr.catalogue.dataset import count_labels, labelled_digest, labelled_rows
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photos.supply import check_product_photos
-from mm_attr.catalogue.reader import Catalogue
-from mm_attr.catalogue.sources import Source, load_splits
+from mm_attr.catalogue.sources import Source, open_source
 from mm_attr.catalogue.splits import validation_split
 from mm_attr.errors import InputError
 from mm_attr.metrics.chains import Reference, choice_is_right, reference_chains, score_chains
@@ -97,11 +96,9 @@ def _score_trust(
 def _load(
     catalogue: Source, layout: Layout, run: PredictionRun, split: str | None
 ) -> Mapping[str, Dataset]:
-    if layout.corpus or isinstance(catalogue, Mapping):
-        return load_splits(catalogue, layout).parts
-    products = catalogue
-    if not isinstance(products, Dataset) or not holds_products(products):
-        products = Catalogue(products, layout, run.layout).to_dataset()
+    source = open_source(catalogue, layout, run.layout)
+    if (products := source.whole) is None:
+        return source.parts
     config = run.predictor.model.config
     if split == EVERY_ROW or labelled_digest(products) != (config.catalogue or {}).get("digest"):
         return {EVERY_ROW: products}

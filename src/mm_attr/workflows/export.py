@@ -13,8 +13,7 @@ from mm_attr.attributes.predicting.run import ModelSource, PredictionRun
 from mm_attr.catalogue.dataset import products_in, spread_sample
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photos.supply import check_product_photos
-from mm_attr.catalogue.reader import Catalogue
-from mm_attr.catalogue.sources import Source, load_splits
+from mm_attr.catalogue.sources import Source, open_source
 from mm_attr.encoders.host import borrowed_state
 from mm_attr.encoders.weights import weights_digest
 from mm_attr.errors import InputError
@@ -59,11 +58,8 @@ def export_onnx(
 
 
 def _sample(catalogue: Source, layout: Layout, run: PredictionRun) -> Iterator[Product]:
-    if layout.corpus or isinstance(catalogue, dict):
-        products = load_splits(catalogue, layout).parts["train"]
-    else:
-        products = Catalogue(catalogue, layout, run.layout).to_dataset()
-    sample = spread_sample(products, CALIBRATION_ROWS)
+    source = open_source(catalogue, layout, run.layout)
+    sample = spread_sample(source.whole or source.parts["train"], CALIBRATION_ROWS)
     if run.uses_photos:
         check_product_photos(sample)
     return products_in(sample.remove_columns("labels"))

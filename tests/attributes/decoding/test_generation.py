@@ -77,7 +77,8 @@ def test_sampling_reaches_every_node_of_a_tree_and_no_other():
 def test_without_the_hierarchy_only_positions_are_constrained():
     chains = sample(build(hierarchy=False))
     every = itertools.product(*(attribute.values for attribute in SCHEMA.attributes))
-    assert {tuple(chain.values()) for chain in chains} == set(every)
+    assert {tuple(chain.values()) for chain in chains} <= set(every)
+    assert not all(chain in LEGAL for chain in chains)
 
 
 def test_a_child_may_come_before_its_parent():

@@ -1,7 +1,8 @@
 """Running several batches at once.
 
 A small network's operations are too short to share among cores. Whole batches share well, and
-one batch's photos are decoded while another is in the model.
+one batch's photos are decoded while another is in the model. One product is thousands of small
+operations, which a second thread slows down.
 """
 
 import threading

@@ -4,14 +4,14 @@ import hashlib
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
 from PIL import Image
-from transformers import set_seed
+from tqdm.auto import tqdm
+from transformers import ProgressCallback, set_seed
 
 from mm_attr.attributes.modeling.heads import HEADS
 from mm_attr.attributes.predicting.predictor import AttributePredictor
@@ -25,8 +25,8 @@ from mm_attr.attributes.training.trainer import AttributeTrainer
 from mm_attr.catalogue.dataset import column_batches, content_digest, label_names
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photos.supply import check_product_photos, download_photos
-from mm_attr.catalogue.sources import Source, Splits, load_splits
-from mm_attr.catalogue.splits import folds
+from mm_attr.catalogue.sources import Source, Splits, open_source
+from mm_attr.catalogue.splits import folds, validation_split
 from mm_attr.encoders.extraction import FeatureExtractor
 from mm_attr.encoders.processes import from_first_process, start_processes
 from mm_attr.errors import InputError
@@ -34,6 +34,12 @@ from mm_attr.schema.chain import Schema
 from mm_attr.schema.problems import Problems
 
 logger = logging.getLogger(__name__)
+
+
+class _Progress(ProgressCallback):
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
+        if state.is_world_process_zero:  # Trainer's own prints to standard output
+            tqdm.write(str({name: round(value, 5) for name, value in logs.items()}), sys.stderr)
 
 
 @dataclass
@@ -54,8 +60,9 @@ class Learner:
         cls, catalogue: Source, layout: Layout, recipe: Recipe, out: Path, with_test: bool = False
     ) -> "Learner":
         with start_processes().local_main_process_first():
-            source = load_splits(catalogue, layout)
-            parts = {n: part for n, part in source.parts.items() if with_test or n != "test"}
+            source = open_source(catalogue, layout)
+            given = source.parts or validation_split(source.whole)
+            parts = {n: part for n, part in given.items() if with_test or n != "test"}
             HEADS[recipe.head].check_path(label_names(parts["train"])[1])
             recipe, photos = _settle_inputs(parts["train"], recipe)
             if photos:
@@ -116,8 +123,9 @@ class Learner:
         )
         if checkpoint := last_checkpoint(run):
             logger.info("Resuming from %s.", checkpoint)
-        with redirect_stdout(sys.stderr):  # Trainer prints its log
-            trainer.train(resume_from_checkpoint=checkpoint)
+        trainer.remove_callback(ProgressCallback)
+        trainer.add_callback(_Progress)
+        trainer.train(resume_from_checkpoint=checkpoint)
         model.config.recipe = _describe_run(trainer, recipe)
 
         # From here on it computes in float32, as it will once it is saved.

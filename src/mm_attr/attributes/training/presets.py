@@ -19,8 +19,9 @@ class Preset:
     arguments: Mapping[str, Any]
 
 
-# On validation rows, a second decoder layer, averaged weights and a tuned backbone add nothing
-# to `fast`. Distilling three seeds adds half a point, for four trainings.
+# On validation rows, a second decoder layer, n-grams in the network, averaged weights and a tuned
+# backbone add next to nothing to `fast`.
+# Distilling three seeds adds half a point, for four trainings.
 PRESETS = {
     "paper": Preset(
         backbone="resnet50.tv_in1k",

@@ -23,8 +23,9 @@ class Tower(PhotoEncoder):
 
     def __init__(self, name: str | os.PathLike[str]) -> None:
         super().__init__()
-        # Rounded on every machine, so that a model has one fingerprint.
-        self.model: Any = AutoModel.from_pretrained(name, dtype=torch.bfloat16).eval()
+        # Rounded on every machine, so that a model has one fingerprint. Loading it as bfloat16
+        # would make that every thread's default type for a moment.
+        self.model: Any = AutoModel.from_pretrained(name, dtype=torch.float32).bfloat16().eval()
         if not half_precision():
             self.model.float()
 

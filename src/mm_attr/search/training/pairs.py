@@ -1,17 +1,16 @@
 """A catalogue's products as pairs of a text and a photo."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import torch
 from datasets import Dataset
 from tqdm.auto import tqdm
 
-from mm_attr.catalogue.dataset import content_digest, holds_products
+from mm_attr.catalogue.dataset import content_digest
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.reader import Catalogue
-from mm_attr.catalogue.sources import Source, load_splits
+from mm_attr.catalogue.sources import Source, Splits, open_source
 from mm_attr.catalogue.splits import hold_out
 from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
@@ -24,29 +23,17 @@ MAX_PAIRS = 100_000  # their features are held in memory
 CHUNK_PHOTOS = 512
 
 
-@dataclass
-class PairSource:
-    """Products that have a text and a photo. `whole` is None where the splits were given."""
+def open_pairs(catalogue: Source, layout: Layout, remembered: Layout | None = None) -> Splits:
+    """Return the products that have a text and a photo."""
+    source = open_source(catalogue, layout, remembered, needs_targets=False)
+    if source.whole is None:
+        parts = {name: _paired(part) for name, part in source.parts.items()}
+        return Splits(parts, replace(source.layout, attributes=(), path=None))
+    return Splits(hold_out(whole := _paired(source.whole), GALLERY), source.layout, whole)
 
-    parts: Mapping[str, Dataset]
-    layout: Layout
-    whole: Dataset | None = None
 
-    @classmethod
-    def load(cls, source: Source, layout: Layout, remembered: Layout | None = None) -> "PairSource":
-        if layout.corpus or isinstance(source, Mapping):
-            splits = load_splits(source, layout)
-            parts = {name: _paired(part) for name, part in splits.parts.items()}
-            return cls(parts, replace(splits.layout, attributes=(), path=None))
-        if not isinstance(source, Dataset) or not holds_products(source):
-            catalogue = Catalogue(source, layout, remembered, needs_targets=False)
-            source, layout = catalogue.to_dataset(), catalogue.found_layout()
-        whole = _paired(source)
-        return cls(hold_out(whole, GALLERY), layout, whole)
-
-    @property
-    def digest(self) -> str | None:
-        return self.whole and content_digest(self.whole.select_columns("text"))
+def texts_digest(source: Splits) -> str | None:
+    return source.whole and content_digest(source.whole.select_columns("text"))
 
 
 def _paired(products: Dataset) -> Dataset:

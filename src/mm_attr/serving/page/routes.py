@@ -1,7 +1,9 @@
 """The page. Its views are rendered here, so that a product's text is escaped in one place."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from importlib.resources import files
+from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import HTMLResponse, Response
@@ -73,31 +75,22 @@ def page_routes(service: Service) -> APIRouter:
             "serving/page/review.html", cell=cell, card=card, message=message, **review.counts()
         )
 
+    async def after(action: Callable[[], str | None]) -> str:
+        return await service.call(lambda: review_view(action() or ""))
+
+    def merge() -> str:
+        out, count = service.review.merge()
+        return f"Wrote {out.name} with {count:,} decided cells."
+
     @router.post("/page/review/decide")
     async def decide(body: messages.Decision) -> str:
-        await service.call(lambda: service.review.decide(body.key, body.attribute, body.value))
-        return await service.call(review_view)
+        return await after(lambda: service.review.decide(body.key, body.attribute, body.value))
 
-    @router.post("/page/review/merge")
-    async def merge() -> str:
-        out, count = await service.call(service.review.merge)
-        return await service.call(
-            lambda: review_view(f"Wrote {out.name} with {count:,} decided cells.")
-        )
-
-    @router.post("/page/review/undo")
-    async def undo() -> str:
-        await service.call(service.review.undo)
-        return await service.call(review_view)
-
-    @router.post("/page/review/reopen")
-    async def reopen() -> str:
-        await service.call(service.review.reopen_skipped)
-        return await service.call(review_view)
-
-    @router.post("/page/review/show")
-    async def show() -> str:
-        return await service.call(review_view)
+    @router.post("/page/review/{action}")
+    async def act(action: Literal["show", "undo", "reopen", "merge"]) -> str:
+        review = service.review
+        actions = {"undo": review.undo, "reopen": review.reopen_skipped, "merge": merge}
+        return await after(actions.get(action, lambda: None))
 
     return router
 

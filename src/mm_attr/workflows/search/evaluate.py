@@ -15,7 +15,14 @@ from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
 from mm_attr.search.modeling.method import Texts
 from mm_attr.search.modeling.model import SearchModel
-from mm_attr.search.training.pairs import GALLERY, MAX_PAIRS, PairSource, make_pairs, read_photos
+from mm_attr.search.training.pairs import (
+    GALLERY,
+    MAX_PAIRS,
+    make_pairs,
+    open_pairs,
+    read_photos,
+    texts_digest,
+)
 from mm_attr.search.training.scoring import gallery_of, score_pairs
 
 SearchSource = str | os.PathLike[str] | SearchModel
@@ -38,8 +45,8 @@ def evaluate_search(
     if gallery < 2:
         raise InputError(f"--gallery is at least 2, not {gallery}.")
     model, remembered = load_search_model(model)
-    source, problems = PairSource.load(catalogue, layout or Layout(), remembered), Problems()
-    is_foreign = source.whole and source.digest != model.catalogue.get("digest")
+    source, problems = open_pairs(catalogue, layout or Layout(), remembered), Problems()
+    is_foreign = source.whole and texts_digest(source) != model.catalogue.get("digest")
     split = "all" if is_foreign else "test" if "test" in source.parts else "validation"
     grouping = replace(source.layout, group_by=source.layout.group_by or remembered.group_by)
     products = gallery_of(source.whole if is_foreign else source.parts[split], grouping, gallery)

@@ -13,7 +13,7 @@ from mm_attr.catalogue.dataset import products_in
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photos.supply import check_photos
 from mm_attr.catalogue.reader import Catalogue, TableSource
-from mm_attr.catalogue.sources import load_splits
+from mm_attr.catalogue.sources import open_source
 from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
 from mm_attr.schema.product import Product
@@ -49,7 +49,7 @@ def index_catalogue(
     (model, remembered), layout = load_search_model(model), layout or Layout()
     existing = SearchIndex(out, model) if Path(out, DATABASE).exists() else None
     if layout.corpus:
-        corpus = concatenate_datasets(list(load_splits(catalogue, layout).parts.values()))
+        corpus = concatenate_datasets(list(open_source(catalogue, layout).parts.values()))
 
         def products() -> Iterator[Product]:
             return (

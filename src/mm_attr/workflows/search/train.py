@@ -19,7 +19,14 @@ from mm_attr.search.modeling.method import Method
 from mm_attr.search.modeling.model import METHODS, SearchModel
 from mm_attr.search.processing import vocabulary
 from mm_attr.search.processing.photos import PhotoFeatures
-from mm_attr.search.training.pairs import GALLERY, MAX_PAIRS, PairSource, make_pairs, read_photos
+from mm_attr.search.training.pairs import (
+    GALLERY,
+    MAX_PAIRS,
+    make_pairs,
+    open_pairs,
+    read_photos,
+    texts_digest,
+)
 from mm_attr.search.training.scoring import gallery_of, score_pairs
 
 logger = logging.getLogger(__name__)
@@ -35,7 +42,7 @@ def train_search(
     """Train a search model into the folder `out`, and return its validation scores."""
     out, recipe, problems = Path(out), recipe or SearchRecipe(), Problems()
     folders.check_output_folder(out, for_search=True)
-    source = PairSource.load(catalogue, layout or Layout())
+    source = open_pairs(catalogue, layout or Layout())
     products = spread_sample(source.parts["train"], MAX_PAIRS)
     texts = vocabulary.without_boilerplate(products["text"][:])
     products = products.remove_columns("text").add_column("text", texts)
@@ -60,7 +67,7 @@ def train_search(
     candidates = map(scored, METHODS[recipe.method].candidates(training, recipe.seed))
     model.method, scores = max(candidates, key=lambda candidate: _merit(candidate[1]))
     model.scores = scores
-    model.catalogue = {"layout": source.layout.to_saved(), "digest": source.digest}
+    model.catalogue = {"layout": source.layout.to_saved(), "digest": texts_digest(source)}
     folders.install(model.save_pretrained, out)
     logger.info("Validation chose %s. The model is in %s.", model.method.settings, out)
     return scores
