@@ -9,7 +9,7 @@ from mm_attr.errors import InputError
 
 AMAZON_CLOTHING = "Clothing, Shoes & Jewelry"
 # The model folder is shared, so it keeps nothing that describes one machine or one file.
-NOT_REMEMBERED = ("image_root", "encoding", "corpus", "amazon_category", "taxonomy")
+NOT_REMEMBERED = ("image_root", "encoding", "corpus", "amazon_category", "taxonomy", "sheet")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Layout:
         taxonomy: A file of the only categories that the path may take.
         corpus: `kaggle`, `amazon` or `rakuten`, whose loader knows the columns.
         amazon_category: The top category to keep. An empty string keeps them all.
+        sheet: The sheet of a workbook, where several hold products.
     """
 
     attributes: Sequence[str] = ()
@@ -49,6 +50,7 @@ class Layout:
     encoding: str = "utf-8"
     corpus: str | None = None
     amazon_category: str = AMAZON_CLOTHING
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("attributes", "text", "blanks"):

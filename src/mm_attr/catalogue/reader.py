@@ -59,7 +59,7 @@ class Catalogue:
         names = [*STANDARD_COLUMNS, *SIGNATURE_COLUMNS]
         for each in (layout, self.remembered):
             names += [*each.targets, *each.text, *(getattr(each, c) or c for c in STANDARD_COLUMNS)]
-        self.table = table = open_table(source, names, layout.encoding)
+        self.table = table = open_table(source, names, layout.encoding, layout.sheet)
         self.shop = recognise_shop(table)
         self.labels = LabelColumns.find(table, layout, remembered, self.shop.blanks)
 

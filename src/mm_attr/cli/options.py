@@ -40,6 +40,7 @@ COLUMNS = (
     _option("blanks", list[str], "A further spelling of blank. Repeatable.", "TEXT"),
     _option("list_separator", str, "Splits a cell into values that are all right.", "TEXT"),
     _option("taxonomy", Path, "The categories that a path may take.", "FILE"),
+    _option("sheet", str, "The sheet of a workbook.", "NAME"),
     _option("encoding", str, "The file's text encoding.", "NAME", "utf-8"),
 )
 TARGETS = (

@@ -21,7 +21,7 @@ app = Typer(
 
 COLUMNS = options.only(
     options.COLUMNS + options.CORPUS,
-    *("id", "title", "description", "text", "image", "image_root", "encoding"),
+    *("id", "title", "description", "text", "image", "image_root", "encoding", "sheet"),
     *("corpus", "amazon_category"),
 )
 GROUPED_COLUMNS = COLUMNS + options.only(options.TARGETS, "group_by")

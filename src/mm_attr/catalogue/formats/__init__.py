@@ -37,8 +37,11 @@ def check_format(source: str | os.PathLike[str] | Dataset, out: Path) -> None:
 
 
 def open_table(
-    source: str | os.PathLike[str] | Dataset, expected: Collection[str], encoding: str = "utf-8"
+    source: str | os.PathLike[str] | Dataset,
+    expected: Collection[str],
+    encoding: str = "utf-8",
+    sheet: str | None = None,
 ) -> Table:
     if isinstance(source, Dataset):
         return DatasetTable(source)
-    return table_format(Path(source))(Path(source), expected, encoding)
+    return table_format(Path(source))(Path(source), expected, encoding, sheet)

@@ -27,7 +27,9 @@ PYTHON_TYPES = (
 class ParquetTable(base.Table):
     suffixes = (".parquet",)
 
-    def __init__(self, path: Path, expected: Collection[str], encoding: str) -> None:
+    def __init__(
+        self, path: Path, expected: Collection[str], encoding: str, sheet: str | None
+    ) -> None:
         try:
             self._describe(path, parquet.read_schema(path))
         except (OSError, pa.ArrowException) as error:

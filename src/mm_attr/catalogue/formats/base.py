@@ -55,9 +55,12 @@ class Table(Columns, ABC):
 
     suffixes: ClassVar[tuple[str, ...]]
     is_text: ClassVar = False  # such a file may be gzipped
+    runs_formulas: ClassVar = False  # a spreadsheet that opens it would run a cell such as =1+1
 
     @abstractmethod
-    def __init__(self, path: Path, expected: Collection[str], encoding: str) -> None:
+    def __init__(
+        self, path: Path, expected: Collection[str], encoding: str, sheet: str | None
+    ) -> None:
         """`expected` column names help to find the header."""
 
     @abstractmethod

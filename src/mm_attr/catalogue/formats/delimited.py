@@ -23,9 +23,11 @@ own_csv.field_size_limit(base.MAX_CELL_CHARACTERS)
 
 class DelimitedTable(base.Table):
     suffixes = (".csv", ".tsv", ".txt")
-    is_text = True
+    is_text = runs_formulas = True
 
-    def __init__(self, path: Path, expected: Collection[str], encoding: str) -> None:
+    def __init__(
+        self, path: Path, expected: Collection[str], encoding: str, sheet: str | None
+    ) -> None:
         self.path, self.encoding = path, encoding
         candidates = []
         for delimiter in DELIMITERS:

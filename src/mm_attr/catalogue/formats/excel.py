@@ -14,7 +14,9 @@ class ExcelTable(base.Table):
 
     suffixes = (".xlsx",)
 
-    def __init__(self, path: Path, expected: Collection[str], encoding: str) -> None:
+    def __init__(
+        self, path: Path, expected: Collection[str], encoding: str, sheet: str | None
+    ) -> None:
         self.path = path
         workbook = self._load(read_only=True, data_only=True)
         sheets = {}

@@ -15,7 +15,9 @@ class JsonLinesTable(base.Table):
     suffixes = (".jsonl", ".ndjson", ".json")
     is_text = True
 
-    def __init__(self, path: Path, expected: Collection[str], encoding: str) -> None:
+    def __init__(
+        self, path: Path, expected: Collection[str], encoding: str, sheet: str | None
+    ) -> None:
         self.path, self.encoding = path, encoding
         self.types: dict[str, set[type]] = defaultdict(set)
         for _, record in self._records():
