@@ -9,12 +9,15 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from mm_attr.errors import InputError, first_line
 
 BYTE_ORDER_MARK = "\ufeff"
+CHUNK_CHARACTERS = 1 << 18
+GZIP_LEVEL = 6  # the gzip command's own; Python's 9 is slower for little gain
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -26,19 +29,27 @@ def without_gz(path: Path) -> Path:
     return path.with_suffix("") if is_gzipped(path) else path
 
 
+@contextmanager
+def open_bytes(path: Path, mode: str) -> Iterator[Any]:
+    with open(path, mode + "b") as file:
+        if not is_gzipped(path):
+            yield file
+            return
+        # With no name and no time in its header, the same content gives the same file.
+        with gzip.GzipFile("", mode, GZIP_LEVEL, file, mtime=0) as unzipped:
+            yield unzipped
+
+
 def open_text(path: Path, mode: str, encoding: str) -> IO[str]:
     opener: Any = gzip.open if is_gzipped(path) else open
     return opener(path, mode + "t", encoding=encoding, newline="")
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield a plain or gzipped file's lines, with their endings and no byte-order mark."""
+@contextmanager
+def reading(path: Path, encoding: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a text file into one line."""
     try:
-        with open_text(path, "r", encoding) as file:
-            for index, line in enumerate(file):
-                if "\0" in line:
-                    raise UnicodeError
-                yield line if index else line.removeprefix(BYTE_ORDER_MARK)
+        yield
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text. Save it as UTF-8, or name a catalogue's encoding, "
@@ -49,6 +60,26 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or first_line(error)
         raise InputError(f"Cannot read {path}: {cause}.") from error
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield a plain or gzipped file's lines, with their endings and no byte-order mark."""
+    return _read(path, encoding, iter)
+
+
+def read_chunks(path: Path, encoding: str) -> Iterator[str]:
+    """Yield the same text as `read_lines`, for formats in which one line can be the whole file."""
+    return _read(path, encoding, lambda file: iter(lambda: file.read(CHUNK_CHARACTERS), ""))
+
+
+def _read(path: Path, encoding: str, split: Callable[[IO[str]], Iterator[str]]) -> Iterator[str]:
+    with reading(path, encoding), open_text(path, "r", encoding) as file:
+        pieces = split(file)
+        first = next(pieces, "").lstrip(BYTE_ORDER_MARK)
+        for piece in chain([first] if first else [], pieces):
+            if "\0" in piece:
+                raise UnicodeError
+            yield piece
 
 
 def check_outputs(outputs: Sequence[Path], source: object) -> None:

@@ -11,10 +11,11 @@ from mm_attr.catalogue.formats.arrow import DatasetTable, ParquetTable
 from mm_attr.catalogue.formats.base import Table
 from mm_attr.catalogue.formats.delimited import DelimitedTable
 from mm_attr.catalogue.formats.excel import ExcelTable
-from mm_attr.catalogue.formats.json_lines import JsonLinesTable
+from mm_attr.catalogue.formats.json_objects import JsonTable
+from mm_attr.catalogue.formats.xml_feed import FeedTable
 from mm_attr.errors import InputError
 
-FORMATS = (DelimitedTable, JsonLinesTable, ParquetTable, ExcelTable)
+FORMATS = (DelimitedTable, JsonTable, FeedTable, ParquetTable, ExcelTable)
 UNREADABLE_SUFFIXES = (".zip", ".xls", ".xlsm", ".ods", ".numbers")
 
 
@@ -24,7 +25,7 @@ def table_format(path: Path) -> type[Table]:
     found = next((each for each in FORMATS if suffix in each.suffixes), DelimitedTable)
     if suffix in UNREADABLE_SUFFIXES or path.is_dir() or (is_gzipped(path) and not found.is_text):
         raise InputError(
-            f"{path} is not CSV, TSV, JSON Lines, Parquet or xlsx. "
+            f"{path} is not CSV, TSV, JSON, XML, Parquet or xlsx. "
             "Save the table as one of those, or name its --corpus."
         )
     return found

@@ -3,18 +3,49 @@
 import json
 import math
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from mm_attr.catalogue.columns import Columns, column_key
 from mm_attr.errors import InputError
 
 MAX_LINES_ABOVE_HEADER = 10
 MAX_CELL_CHARACTERS = 1_000_000
+MAX_RECORD_CHARACTERS = 20_000_000  # of one product in JSON or XML, markup included
+MAX_COLUMNS = 16_384
+MAX_NESTING = 100
+
+Record = TypeVar("Record")
 
 # For each row in turn, the text to put into its cells, by column index.
 Changes = Iterable[Mapping[int, str]]
+
+
+def with_changes(
+    records: Iterable[Record], changes: Changes
+) -> Iterator[tuple[Record, Mapping[int, str]]]:
+    """Pair each row with its changes, and let the code that yields those run to its end."""
+    remaining = iter(changes)
+    for record in records:
+        yield record, next(remaining, {})
+    deque(remaining, maxlen=0)
+
+
+def line_error(path: Path, line: int, cause_and_cure: str) -> InputError:
+    return InputError(f"{path}, line {line}: {cause_and_cure}")
+
+
+def check_cell_lengths(row: Iterable[str], path: Path, line: int) -> None:
+    if max(map(len, row), default=0) > MAX_CELL_CHARACTERS:
+        cause = f"a cell has over {MAX_CELL_CHARACTERS:,} characters."
+        raise line_error(path, line, f"{cause} Shorten it, or remove that column.")
+
+
+def check_column_count(count: int, path: Path) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(f"{path} has over {MAX_COLUMNS:,} columns. Remove those not needed.")
 
 
 def is_empty(row: Sequence[str]) -> bool:
@@ -42,10 +73,12 @@ def typed_like(text: str, kinds: Iterable[type]) -> Any:
     for kind in kinds:
         try:
             value = json.loads(text.lower() if kind is bool else text)
-        except ValueError:
-            value = [text]
-        value = float(value) if kind is float and type(value) is int else value
-        if type(value) is kind and (kind is list or cell_text(value) == text):
+            value = float(value) if kind is float and type(value) is int else value
+        except (ValueError, OverflowError, RecursionError):
+            value = None
+        if kind is list:
+            return value if isinstance(value, list) else [text]
+        if type(value) is kind and cell_text(value) == text:
             return value
     return text
 

@@ -1,24 +1,18 @@
 """CSV and TSV files."""
 
-import csv
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from importlib.util import find_spec, module_from_spec
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from mm_attr.catalogue.files import BYTE_ORDER_MARK, open_text, read_lines
+from mm_attr.catalogue.files import without_gz
 from mm_attr.catalogue.formats import base
+from mm_attr.catalogue.formats.delimited_records import QUOTE, TAB, Record, Records, is_quoted
+from mm_attr.catalogue.formats.patching import Edit, write_patched
 from mm_attr.errors import InputError
 
-DELIMITERS = ",;\t"
-
-# The limit on a cell's length belongs to the module, and the host's copy must keep its own.
-own_csv: Any = module_from_spec(spec := find_spec(csv.reader.__module__))  # type: ignore[arg-type]
-spec.loader.exec_module(own_csv)  # type: ignore[union-attr]
-own_csv.field_size_limit(base.MAX_CELL_CHARACTERS)
+DELIMITERS = ",;\t|"
+ROWS_THAT_SHOW_HABITS = 1000
 
 
 class DelimitedTable(base.Table):
@@ -29,62 +23,107 @@ class DelimitedTable(base.Table):
         self, path: Path, expected: Collection[str], encoding: str, sheet: str | None
     ) -> None:
         self.path, self.encoding = path, encoding
-        candidates = []
-        for delimiter in DELIMITERS:
-            rows: list[list[str]] = []
-            with suppress(own_csv.Error):  # the wrong separator, or a fault that `rows` will report
-                reader = own_csv.reader(read_lines(path, encoding), delimiter=delimiter)
-                rows.extend(islice(reader, base.MAX_LINES_ABOVE_HEADER + 1))
-            candidates += [
-                (base.header_rank(row, index, expected), delimiter, rows[:index], row)
-                for index, row in enumerate(rows)
-                if not base.is_empty(row)
-            ]
+        candidates, errors = [], []
+        is_tsv = without_gz(path).suffix.lower() == ".tsv"
+        for delimiter in dict.fromkeys(TAB * is_tsv + DELIMITERS):  # the first wins a tie
+            top = islice(Records(path, encoding, delimiter), base.MAX_LINES_ABOVE_HEADER + 1)
+            try:
+                for index, (*_, row) in enumerate(top):
+                    if not base.is_empty(row):
+                        rank = base.header_rank(row, index, expected)
+                        candidates.append((rank, delimiter, index, row))
+            except InputError as error:  # the wrong separator, or a fault that `rows` will report
+                errors.append(error)
         if not candidates:
+            raise errors[0] if errors else self.empty_error()
+        _, self.delimiter, self.header_index, self.header = max(candidates, key=lambda c: c[0])
+        base.check_column_count(len(self.header), path)
+
+    def _header_and_rows(self) -> tuple[Record, Iterator[Record]]:
+        records = Records(self.path, self.encoding, self.delimiter)
+        remaining = islice(records, self.header_index, None)
+        header = next(remaining, None)
+        if header is None:
             raise self.empty_error()
-        _, self.delimiter, self.preamble, self.header = max(candidates, key=lambda c: c[0])
+        records.width = len(self.header)
+        return header, remaining
 
     def rows(self) -> Iterator[list[str]]:
-        lines = read_lines(self.path, self.encoding)
-        reader, line = own_csv.reader(lines, delimiter=self.delimiter, strict=True), 1
-        try:
-            for index, row in enumerate(reader):
-                if index > len(self.preamble):
-                    yield row if base.is_empty(row) else self._fit(row, line)
-                line = reader.line_num + 1
-        except own_csv.Error as error:
-            raise InputError(
-                f"{self.path}, line {line}: {error}. Look for a stray or unclosed quotation mark."
-            ) from error
-
-    def _fit(self, row: list[str], line: int) -> list[str]:
-        if len(row) > len(self.header):
-            raise InputError(
-                f"{self.path}, line {line}: {len(row)} cells under {len(self.header)} columns. "
-                f"Put quotation marks around any cell that contains {self.delimiter!r}."
+        width, first_width = len(self.header), 0
+        for line, _, fields, row in self._header_and_rows()[1]:
+            if not first_width and not base.is_empty(row):
+                first_width = len(row)
+            if len(row) == width:
+                yield row
+                continue
+            # Blank extra cells are harmless, unless a comma in a sentence pushed them out.
+            pushed_out = len(row) > max(width, first_width) and any(
+                field[:1] == " " and field.strip() for field in fields
             )
-        return row + [""] * (len(self.header) - len(row))
+            if pushed_out or not base.is_empty(row[width:]):
+                raise base.line_error(
+                    self.path,
+                    line,
+                    f"{len(row)} cells under {width} columns. "
+                    f"Put quotation marks around any cell that contains {self.delimiter!r}.",
+                )
+            yield row[:width] + [""] * (width - len(row))
 
     def write(self, out: Path, added: Sequence[str], changes: base.Changes) -> None:
-        with open_text(self.path, "r", self.encoding) as source:
-            first_line = source.readline()
-        ending = first_line[len(first_line.rstrip("\r\n")) :] or "\n"
-        with open_text(out, "w", self.encoding) as file:
-            if first_line.startswith(BYTE_ORDER_MARK):
-                file.write(BYTE_ORDER_MARK)
-            writer = csv.writer(_LineEnding(file.write, ending), delimiter=self.delimiter)
-            writer.writerows([*self.preamble, [*self.header, *added]])
-            for row, cells in zip(self.rows(), changes, strict=False):
-                widened = row + [""] * len(added) if row else row
-                writer.writerow([cells.get(index, cell) for index, cell in enumerate(widened)])
+        write_patched(self.path, out, self.encoding, self._edits(added, changes))
+
+    def _edits(self, added: Sequence[str], changes: base.Changes) -> Iterator[Edit]:
+        header, rows = self._header_and_rows()
+        editor = _RowEditor(
+            self.delimiter,
+            len(self.header),
+            len(added),
+            quotes_text=all(map(is_quoted, header[2])),
+            escapes_quotes=self.delimiter != TAB or self._shows_escaped_quotes(),
+        )
+        yield from editor.edits(header, dict(enumerate(added, start=len(self.header))))
+        for record, cells in base.with_changes(rows, changes):
+            if cells or added:
+                yield from editor.edits(record, cells)
+
+    def _shows_escaped_quotes(self) -> bool:
+        rows = islice(self._header_and_rows()[1], ROWS_THAT_SHOW_HABITS)
+        return any('""' in f[1:-1] and is_quoted(f) for _, _, fields, _ in rows for f in fields)
 
 
-@dataclass
-class _LineEnding:
-    """Swaps the line ending last, as `csv` quotes a bare CR only while its ending has one."""
+class _RowEditor:
+    """Spells new cells as the file spells its own."""
 
-    emit: Callable[[str], int]
-    ending: str
+    def __init__(
+        self, delimiter: str, width: int, added: int, *, quotes_text: bool, escapes_quotes: bool
+    ) -> None:
+        self.delimiter, self.width, self.added = delimiter, width, added
+        self.quotes_text = quotes_text
+        quote = QUOTE if escapes_quotes else f"^{QUOTE}"
+        self.needs_quotes = re.compile(rf"[{delimiter}\r\n]|{quote}").search
 
-    def write(self, line: str) -> int:
-        return self.emit(line.removesuffix("\r\n") + self.ending)
+    def edits(self, record: Record, cells: Mapping[int, str]) -> list[Edit]:
+        _, offset, fields, _ = record
+        present = min(len(fields), self.width)  # new columns go before any blank extra cells
+        quotes_all = (
+            present > 1 and fields[0][:1] == QUOTE and all(map(is_quoted, fields[:present]))
+        )
+        # A whole row stays whole, and a short one grows only as far as its last new cell.
+        width = self.width + self.added if present == self.width and fields != [""] else present
+        edits = []
+        for index in sorted(cells):
+            if index < present:
+                old, start = fields[index], offset + len("".join(fields[:index])) + index
+                quoted = quotes_all or bool(old and is_quoted(old))
+                edits.append((start, start + len(old), self._spell(cells[index], quoted)))
+            width = max(width, index + 1)
+        if width > present:
+            end = offset + len(self.delimiter.join(fields[:present]))
+            new = [self._spell(cells.get(i, ""), quotes_all) for i in range(present, width)]
+            edits.append((end, end, self.delimiter + self.delimiter.join(new)))
+        return edits
+
+    def _spell(self, text: str, quoted: bool) -> str:
+        if quoted or self.needs_quotes(text) or (self.quotes_text and text and not text.isdigit()):
+            return QUOTE + text.replace(QUOTE, '""') + QUOTE
+        return text
