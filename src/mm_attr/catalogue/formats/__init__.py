@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import TypeAlias
 
 from datasets import Dataset
 
@@ -10,13 +11,16 @@ from mm_attr.catalogue.files import is_gzipped, without_gz
 from mm_attr.catalogue.formats.arrow import DatasetTable, ParquetTable
 from mm_attr.catalogue.formats.base import Table
 from mm_attr.catalogue.formats.delimited import DelimitedTable
-from mm_attr.catalogue.formats.excel import ExcelTable
+from mm_attr.catalogue.formats.frames import Frame, frame_table, is_frame
 from mm_attr.catalogue.formats.json_objects import JsonTable
+from mm_attr.catalogue.formats.workbook import MacroWorkbookTable, WorkbookTable
 from mm_attr.catalogue.formats.xml_feed import FeedTable
 from mm_attr.errors import InputError
 
-FORMATS = (DelimitedTable, JsonTable, FeedTable, ParquetTable, ExcelTable)
-UNREADABLE_SUFFIXES = (".zip", ".xls", ".xlsm", ".ods", ".numbers")
+FORMATS = (DelimitedTable, JsonTable, FeedTable, ParquetTable, WorkbookTable, MacroWorkbookTable)
+UNREADABLE_SUFFIXES = (".zip", ".xls", ".ods", ".numbers")
+
+TableSource: TypeAlias = str | os.PathLike[str] | Dataset | Frame
 
 
 def table_format(path: Path) -> type[Table]:
@@ -31,18 +35,21 @@ def table_format(path: Path) -> type[Table]:
     return found
 
 
-def check_format(source: str | os.PathLike[str] | Dataset, out: Path) -> None:
-    wanted = ParquetTable if isinstance(source, Dataset) else table_format(Path(source))
+def check_format(source: TableSource, out: Path) -> None:
+    in_memory = isinstance(source, Dataset) or is_frame(source)
+    wanted = ParquetTable if in_memory else table_format(Path(source))
     if table_format(out) is not wanted:
         raise InputError(f"The output keeps the input's format. End --out in {wanted.suffixes[0]}.")
 
 
 def open_table(
-    source: str | os.PathLike[str] | Dataset,
+    source: TableSource,
     expected: Collection[str],
     encoding: str = "utf-8",
     sheet: str | None = None,
 ) -> Table:
     if isinstance(source, Dataset):
         return DatasetTable(source)
+    if table := frame_table(source):
+        return table(source)
     return table_format(Path(source))(Path(source), expected, encoding, sheet)
