@@ -25,6 +25,9 @@ class Columns:
     def require(self, name: str) -> int:
         index = self.find(name)
         if index is None:
-            columns = ", ".join(repr(cell[:40]) for cell in self.header)
-            raise InputError(f"{self.path} has no column {name!r}. Its columns are {columns}.")
+            raise self.absent_error(name)
         return index
+
+    def absent_error(self, name: str) -> InputError:
+        columns = ", ".join(repr(cell[:40]) for cell in self.header)
+        return InputError(f"{self.path} has no column {name!r}. Its columns are {columns}.")

@@ -1,83 +1,98 @@
-"""Reading and writing a catalogue's attribute cells."""
+"""Reading and writing a catalogue's attributes, wherever its shop keeps them."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
 
-from mm_attr.catalogue.cells import PathStyle, json_strings, split_list
-from mm_attr.catalogue.formats.base import Table, is_empty
+from mm_attr.catalogue.cells import json_strings
+from mm_attr.catalogue.files import looks_like_formula
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.taxonomies.tree import Taxonomy
-from mm_attr.schema.values import PATH_SEPARATOR, split_path
+from mm_attr.catalogue.path_column import PathColumn
+from mm_attr.catalogue.shops.base import Shop
+from mm_attr.catalogue.shops.fields import Field, Row
 
 NOT_IN_TAXONOMY = "path outside the taxonomy"
+SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)*%?")
 
 
-@dataclass
 class LabelColumns:
-    """`columns` gives each attribute's index, or None where the file lacks it."""
+    """`columns` gives each attribute's field. Those of a `remembered` layout may be new."""
 
-    columns: dict[str, int | None]
-    path: str | None
-    blanks: Collection[str]
-    list_separator: str | None
-    max_depth: int | None
-    style: PathStyle
-    taxonomy: Taxonomy | None
+    def __init__(
+        self, shop: Shop, layout: Layout, remembered: Layout | None, runs_formulas: bool
+    ) -> None:
+        self.shop, self.runs_formulas = shop, runs_formulas
+        targets = remembered or layout
+        self.path = targets.path
+        self.blanks = {"", "[]", *layout.blanks, *targets.blanks, *shop.blanks}
+        self.list_separator = layout.list_separator or targets.list_separator
+        self.columns = {name: self._field(name, remembered) for name in targets.targets}
+        shop.make_room(self.columns.values())
+        self.paths = None
+        if path := self.path:
+            cells = (cell for row in shop.rows() for cell in self._values(row, path))
+            self.paths = PathColumn(cells, layout, targets, self.columns[path].notation)
 
-    @classmethod
-    def find(
-        cls, table: Table, layout: Layout, remembered: Layout | None, shop_blanks: Sequence[str]
-    ) -> "LabelColumns":
-        targets, locate = (remembered, table.find) if remembered else (layout, table.require)
-        columns = {name: locate(name) for name in targets.targets}
-        index = columns.get(targets.path or "")
-        paths = [] if index is None else (r[index].strip() for r in table.rows() if not is_empty(r))
-        return cls(
-            columns,
-            targets.path,
-            {"", "[]", *layout.blanks, *targets.blanks, *shop_blanks},
-            layout.list_separator or targets.list_separator,
-            layout.max_depth or targets.max_depth,
-            PathStyle.detect(paths, targets.path_style),
-            Taxonomy(layout.taxonomy) if layout.taxonomy else None,
-        )
+    def _field(self, name: str, remembered: Layout | None) -> Field:
+        shop, is_first_format = self.shop, remembered and remembered.is_first_format
+        if not (field := shop.field(name)):
+            if not remembered:
+                raise shop.absent_error(name)
+            in_column = is_first_format or name == self.path
+            field = shop.in_column(shop.add_column(name)) if in_column else shop.new_field(name)
+        if is_first_format and shop.table.find(name) is not None:
+            field.separator = field.notation = None
+        if self.list_separator and self.list_separator != field.separator:
+            field.separator, field.escapes = self.list_separator, True
+        return field
 
-    def _cell(self, row: Sequence[str], name: str) -> str:
-        index = self.columns[name]
-        return "" if index is None else row[index].strip()
+    @property
+    def has_lists(self) -> bool:
+        others = (field for name, field in self.columns.items() if name != self.path)
+        return any(field.separator for field in others)
 
-    def blank_names(self, row: Sequence[str]) -> list[str]:
-        return [name for name in self.columns if self._cell(row, name) in self.blanks]
+    def blank_names(self, row: Row) -> list[str]:
+        """Return the attributes that have no value and can safely be given one."""
+        blanks = self.blanks
+        return [
+            name
+            for name, field in self.columns.items()
+            if field.text(row) in blanks and field.is_open(row)
+        ]
 
-    def _values(self, row: Sequence[str], name: str) -> list[str]:
-        cell = self._cell(row, name)
-        is_json = name == self.path and json_strings(cell) is not None
-        values = [cell] if is_json or cell in self.blanks else split_list(cell, self.list_separator)
-        return [value for value in values if value not in self.blanks]
+    def _values(self, row: Row, name: str) -> list[str]:
+        field = self.columns[name]
+        if (text := field.text(row)) in self.blanks:
+            return []
+        return [
+            value for value in field.values(text, name == self.path) if value not in self.blanks
+        ]
 
-    def _paths(self, row: Sequence[str]) -> list[tuple[list[str], bool]]:
-        cells = self._values(row, self.path) if self.path else []
-        paths = [levels for cell in cells for levels in self.style.read(cell)]
-        return [self.taxonomy.resolve(path) if self.taxonomy else (path, True) for path in paths]
-
-    def read(self, row: Sequence[str]) -> dict[str, list[str]]:
+    def read(self, row: Row) -> dict[str, list[str]]:
         labels = {name: self._values(row, name) for name in self.columns}
-        if self.path:
-            paths = (levels[: self.max_depth] for levels, _ in self._paths(row) if levels)
-            labels[self.path] = list(map(PATH_SEPARATOR.join, paths))
+        if self.path and self.paths:
+            labels[self.path] = [p for cell in labels[self.path] for p in self.paths.read(cell)[0]]
         return labels
 
-    def stray_path(self, row: Sequence[str]) -> str | None:
+    def stray_path(self, row: Row) -> str | None:
         """Return the path cell, if it is not a node of the taxonomy."""
-        is_stray = self.taxonomy and not all(exact for _, exact in self._paths(row))
-        return self._cell(row, self.path) if is_stray and self.path else None
+        if not (self.path and self.paths and self.paths.taxonomy):
+            return None
+        is_stray = any(self.paths.read(cell)[1] for cell in self._values(row, self.path))
+        return self.columns[self.path].text(row) if is_stray else None
 
     def written(self, name: str, value: str) -> str:
-        """Spell a predicted value as this file would. It is empty if the taxonomy has no part."""
-        if name == self.path:
-            levels = split_path(value)
-            levels = self.taxonomy.resolve(levels)[0] if self.taxonomy else levels
-            value = self.style.write(levels) if levels else ""
-        if self.list_separator and json_strings(value) is None:
-            value = value.replace(self.list_separator, "\\" + self.list_separator)
-        return value
+        """Spell a value as this file would. It is empty if the file cannot safely hold it."""
+        if name == self.path and self.paths:
+            value = self.paths.write(value)
+        if json_strings(value) is None:
+            value = self.columns[name].spell(value)
+        is_formula = looks_like_formula(value) and not SIGNED_NUMBER.fullmatch(value)
+        return "" if value in self.blanks or (is_formula and self.runs_formulas) else value
+
+    def cells(self, row: Row, texts: Mapping[str, str]) -> dict[int, str]:
+        """Return the cells that change, by column, when a row's attributes get these texts."""
+        edited, cells = self.shop.widened(row), {}
+        for name, text in texts.items():
+            for column, cell in self.columns[name].put(edited, text).items():
+                edited[column] = cells[column] = cell  # the next attribute may share this cell
+        return cells

@@ -1,7 +1,7 @@
 """Which columns of a catalogue mean what."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -9,7 +9,15 @@ from mm_attr.errors import InputError
 
 AMAZON_CLOTHING = "Clothing, Shoes & Jewelry"
 # The model folder is shared, so it keeps nothing that describes one machine or one file.
-NOT_REMEMBERED = ("image_root", "encoding", "corpus", "amazon_category", "taxonomy", "sheet")
+NOT_REMEMBERED = (
+    "image_root",
+    "encoding",
+    "corpus",
+    "amazon_category",
+    "taxonomy",
+    "sheet",
+    "shop",
+)
 
 
 @dataclass(frozen=True)
@@ -19,18 +27,21 @@ class Layout:
     Attributes:
         attributes: Columns to predict, in the order of the chain.
         path: A column of category paths such as `A > B`. It comes first in the chain.
-        text: Further input columns.
+        text: Further input columns, in place of a shop's own.
         image: A column of photo paths or URLs, or a pattern such as `images/{id}.jpg`.
         image_root: Where relative photo paths start, if not at the catalogue's folder.
         group_by: Rows that agree in this column stay on one side of the validation split.
         blanks: Spellings of a blank attribute cell, besides an empty one.
         list_separator: Splits an attribute cell into several values, any of which is right.
+            Without it, each column of a shop's export has the separator that the shop gives it.
         max_depth: Paths are cut to this many levels.
-        path_style: A two-level example, used where the file has no path to imitate.
+        path_style: A two-level example, or `id`, used where the file has no path to imitate.
         taxonomy: A file of the only categories that the path may take.
         corpus: `kaggle`, `amazon` or `rakuten`, whose loader knows the columns.
         amazon_category: The top category to keep. An empty string keeps them all.
         sheet: The sheet of a workbook, where several hold products.
+        shop: The platform whose export this is, or `none` for a plain table. None recognises it.
+        node_ids: The taxonomy's id of each category in the labels. Training fills it in.
     """
 
     attributes: Sequence[str] = ()
@@ -51,6 +62,8 @@ class Layout:
     corpus: str | None = None
     amazon_category: str = AMAZON_CLOTHING
     sheet: str | None = None
+    shop: str | None = None
+    node_ids: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         for name in ("attributes", "text", "blanks"):
@@ -61,6 +74,12 @@ class Layout:
     def targets(self) -> list[str]:
         return [*([self.path] if self.path else []), *self.attributes]
 
+    @property
+    def is_first_format(self) -> bool:
+        """Such a model learnt from a shop's cells as they stood: lists whole, escapes and all."""
+        return self.path_style is not None and self.node_ids is None
+
     def to_saved(self) -> dict[str, Any]:
         portable = replace(self, image=None) if os.path.isabs(self.image or "") else self
-        return {key: value for key, value in asdict(portable).items() if key not in NOT_REMEMBERED}
+        left_out = {*NOT_REMEMBERED, *(["node_ids"] if self.node_ids is None else [])}
+        return {key: value for key, value in asdict(portable).items() if key not in left_out}

@@ -5,12 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from datasets import Dataset
 
-from mm_attr.catalogue.cells import first_photo, plain_text
+from mm_attr.catalogue.cells import PathStyle, first_photo, plain_text, split_photos
+from mm_attr.catalogue.changes import ChangesFile
 from mm_attr.catalogue.columns import column_key
 from mm_attr.catalogue.dataset import dataset_row, product_features
 from mm_attr.catalogue.formats import open_table
@@ -22,7 +24,7 @@ from mm_attr.catalogue.shops import SIGNATURE_COLUMNS, recognise_shop
 from mm_attr.catalogue.splits import group_rows
 from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
-from mm_attr.schema.product import Product, only_photo
+from mm_attr.schema.product import Product
 from mm_attr.schema.values import fold
 
 logger = logging.getLogger(__name__)
@@ -60,8 +62,10 @@ class Catalogue:
         for each in (layout, self.remembered):
             names += [*each.targets, *each.text, *(getattr(each, c) or c for c in STANDARD_COLUMNS)]
         self.table = table = open_table(source, names, layout.encoding, layout.sheet)
-        self.shop = recognise_shop(table)
-        self.labels = LabelColumns.find(table, layout, remembered, self.shop.blanks)
+        self.shop = recognise_shop(table, lambda: filterfalse(is_empty, table.rows()), layout.shop)
+        self._check_names()
+        self.labels = LabelColumns(self.shop, layout, remembered, table.runs_formulas)
+        self.label_columns = {f.column: n for n, f in self.labels.columns.items() if f.is_column}
 
         self.id_column = self._input_column("id")
         self.group_column = self._input_column("group_by")
@@ -72,10 +76,13 @@ class Catalogue:
             for role in TEXT_ROLES
             if role in roles or getattr(layout, role)
         }
-        further = map(table.require, layout.text) if layout.text else self._remembered_text()
+        if layout.text:
+            self.further_text = list(map(table.require, layout.text))
+        else:
+            self.further_text = self._remembered_text() if remembered else self._shop_text()
         title, description = (_present([self.text_roles.get(role)]) for role in TEXT_ROLES)
         # The description comes last, as the GRU reads only the start of a long text.
-        self.text_columns = [*title, *further, *description]
+        self.text_columns = [*title, *self.further_text, *description]
         self.image_root = Path(layout.image_root or table.path.parent).absolute()
         self.image_pattern = self._image_pattern()
         self._check_roles()
@@ -85,12 +92,16 @@ class Catalogue:
             return self.table.require(given)
         remembered = getattr(self.remembered, role)
         names = [remembered, *self.shop.columns.get(role, ()), role * (role in STANDARD_COLUMNS)]
-        found = _present([self.table.find(name) for name in names if name])
-        if found and (remembered or found[0] not in self.labels.columns.values()):
+        found = _present([self.shop.find(name) for name in names if name])
+        if found and (remembered or found[0] not in self.label_columns):
             return found[0]
         if remembered and role in (*TEXT_ROLES, "image"):
             self._report_absent(remembered, role)
         return None
+
+    def _shop_text(self) -> list[int]:
+        taken = {*self.label_columns, *self.text_roles.values(), self.id_column}
+        return [i for i in self.shop.find_all(*self.shop.text_columns) if i not in taken]
 
     def _remembered_text(self) -> list[int]:
         columns = {name: self.table.find(name) for name in self.remembered.text}
@@ -111,7 +122,7 @@ class Catalogue:
         if len(parts) == 1:
             return [*_present([self._input_column("image")])]
         if not self.layout.image:
-            usual = map(self.table.find, [*self.shop.columns.get("image", ()), "image"])
+            usual = map(self.shop.find, [*self.shop.columns.get("image", ()), "image"])
             if columns := _present(list(usual)):
                 return [columns[0]]
             if absent := [name for name in parts[1::2] if self.table.find(name) is None]:
@@ -125,12 +136,18 @@ class Catalogue:
                 f"{self.table.path} has no title, description or image column. "
                 "Name them with --title, --description or --image."
             )
-        names = self.targets.targets
-        if len(set(map(column_key, names))) < len(names):
-            raise InputError(f"An attribute is named twice in: {', '.join(names)}.")
-        for name, index in self.labels.columns.items():
+        for index, name in self.label_columns.items():
             if index in self.text_columns:
                 raise InputError(f"{name!r} is both an input and an attribute. Choose one.")
+        if len(self.label_columns) < sum(f.is_column for f in self.labels.columns.values()):
+            raise self._named_twice()
+
+    def _check_names(self) -> None:
+        if len(set(map(column_key, self.targets.targets))) < len(self.targets.targets):
+            raise self._named_twice()
+
+    def _named_twice(self) -> InputError:
+        return InputError(f"An attribute is named twice in: {', '.join(self.targets.targets)}.")
 
     def found_layout(self) -> Layout:
         """Return the layout, with what was found in the file in place of what was left open."""
@@ -139,7 +156,13 @@ class Catalogue:
             for role, index in self.text_roles.items()
             if index is not None
         }
-        return replace(self.layout, path_style=self.labels.style.example, **found)
+        if not self.layout.text:
+            found["text"] = tuple(self.table.header[index].strip() for index in self.further_text)
+        paths = self.labels.paths
+        style = paths.example if paths else PathStyle.example
+        return replace(
+            self.layout, path_style=style, node_ids=paths.node_ids() if paths else {}, **found
+        )
 
     def numbered_rows(self) -> Iterator[tuple[int | None, list[str]]]:
         """Yield every row. Products are counted from one; empty and variant rows have no number."""
@@ -164,11 +187,12 @@ class Catalogue:
         return given or str(number)
 
     def product(self, row: Sequence[str], number: int, with_cells: bool = False) -> Product:
-        texts = (plain_text(row[index]) for index in self.text_columns)
+        cells = (row[index] for index in self.text_columns)
+        as_learnt = cells if self.remembered.is_first_format else map(self.shop.unescaped, cells)
         return Product(
             self.product_id(row, number),
-            TEXT_SEPARATOR.join(filter(None, texts)),
-            only_photo(self.photo(row)),
+            TEXT_SEPARATOR.join(filter(None, map(plain_text, as_learnt))),
+            tuple(dict.fromkeys(self._photos(row))),
             self.labels.read(row),
             self.labels.blank_names(row),
             dict(zip(map(str.strip, self.table.header), row, strict=True)) if with_cells else {},
@@ -180,32 +204,57 @@ class Catalogue:
             problems.add(NOT_IN_TAXONOMY, message)
 
     def photo(self, row: Sequence[str]) -> str | None:
-        parts = [
-            first_photo(row[part].strip()) if isinstance(part, int) else part or None
-            for part in self.image_pattern
-        ]
-        if not parts or "" in parts:
-            return None
-        location = "".join(filter(None, parts))
-        return location if is_url(location) else os.path.join(self.image_root, location)
+        return next(self._photos(row), None)
+
+    def _photos(self, row: Sequence[str], with_shops: bool = True) -> Iterator[str]:
+        """Yield the photos of the image column or pattern, and then the shop's further ones."""
+        locations: Iterable[str] = ()
+        match self.image_pattern:
+            case [int(column)]:
+                is_usual = column == self.shop.find(*self.shop.columns.get("image", ()))
+                cells = [
+                    row[column],
+                    *(self.shop.more_photos(row) if with_shops and is_usual else ()),
+                ]
+                locations = chain.from_iterable(split_photos(cell.strip()) for cell in cells)
+            case [_, *_] as pattern:
+                parts = [
+                    first_photo(row[p].strip()) if isinstance(p, int) else p or None
+                    for p in pattern
+                ]
+                locations = [] if "" in parts else ["".join(filter(None, parts))]
+        root = self.image_root
+        return filter(None, (p if is_url(p) else self.shop.photo_file(root, p) for p in locations))
 
     def write(self, out: Path, changes: Iterable[Mapping[str, str]]) -> None:
         """Write a copy, given each row's new attribute cells. Absent attributes are appended."""
-        added = [name for name, index in self.labels.columns.items() if index is None]
-        found = self.labels.columns | {n: len(self.table.header) + i for i, n in enumerate(added)}
-        columns = {name: index or 0 for name, index in found.items()}
+        fields = self.labels.columns
+        cells: Iterator[dict[int, str]]
+        if all(field.is_column for field in fields.values()):  # no row need be read again
+            cells = ({fields[name].column: t for name, t in texts.items()} for texts in changes)
+        else:
+            rows = zip(changes, self.table.rows(), strict=False)
+            cells = (self.labels.cells(row, texts) for texts, row in rows)
         try:
-            self.table.write(out, added, ({columns[n]: t for n, t in c.items()} for c in changes))
+            self.table.write(out, self.shop.header[len(self.table.header) :], cells)
         except UnicodeEncodeError as error:
             raise InputError(
                 f"A filled value cannot be written in {self.layout.encoding}. "
                 "Save the file as UTF-8."
             ) from error
 
+    def check_changes(self, out: Path) -> None:
+        """Refuse, before any work, a changes file that the shop's importer could not take."""
+        ChangesFile(out, self.table, self.labels, self.id_column)
+
+    def write_changes(self, out: Path, changes: Iterable[Mapping[str, str]]) -> int:
+        """Write only the products in `changes`, for the shop's importer. Return their number."""
+        return ChangesFile(out, self.table, self.labels, self.id_column).write(changes)
+
     def to_dataset(self) -> Dataset:
         """Return every product, with a `group` that is shared by rows of one product."""
         products: list[Product] = []
-        identities, problems = [], Problems()
+        families, likenesses, problems = [], [], Problems()
         for number, row in self.numbered_rows():
             if number is None:
                 continue
@@ -213,15 +262,16 @@ class Catalogue:
             self.report_stray_path(row, number, problems)
             if self.group_column is None:
                 texts = [fold(row[i]) for i in _present(list(self.text_roles.values()))]
-                identities.append([*texts, self.photo(row)])
+                likenesses.append([*texts, next(self._photos(row, with_shops=False), None)])
+                families.append(self.shop.family(row))
             else:
-                identities.append([row[self.group_column].strip()])
+                families.append(row[self.group_column].strip())
         problems.log_totals()
-        lists = bool(self.labels.list_separator)
+        lists = self.labels.has_lists
         features = product_features(self.targets.attributes, self.targets.path, lists)
         rows = [dataset_row(product, self.targets.path, lists) for product in products]
         dataset = Dataset.from_list(rows, features)
-        return dataset.add_column("group", group_rows(identities, self.group_column is None))
+        return dataset.add_column("group", group_rows(families, likenesses))
 
 
 def _present(columns: Sequence[int | None]) -> list[int]:

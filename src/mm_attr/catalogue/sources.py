@@ -1,7 +1,7 @@
 """Loading and splitting whatever a user names: a CSV catalogue, a corpus or a dataset."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from datasets import Dataset, DatasetDict
@@ -37,7 +37,8 @@ def load_splits(source: Source, layout: Layout) -> Splits:
     if layout.corpus == "kaggle":
         return Splits(kaggle.load_kaggle(source), kaggle.LAYOUT)
     if layout.corpus == "amazon":
-        return Splits(amazon.load_amazon(source, layout.amazon_category), amazon.LAYOUT)
+        parts = amazon.load_amazon(source, layout.amazon_category, max_depth=layout.max_depth)
+        return Splits(parts, replace(amazon.LAYOUT, max_depth=layout.max_depth))
     if layout.corpus == "rakuten":
         return Splits(rakuten.load_rakuten(source, layout), layout)
     if layout.corpus:

@@ -39,9 +39,9 @@ def paper_split(products: Dataset, seed: int = 0) -> DatasetDict:
     return DatasetDict({name: products.select(np.sort(rows)) for name, rows in parts.items()})
 
 
-def group_rows(identities: Sequence[Sequence[str | None]], skip_boilerplate: bool) -> list[int]:
-    """Number each row by the first of the rows that it is tied to by a shared identity."""
-    leader = list(range(len(identities)))
+def group_rows(families: Sequence[str], likenesses: Sequence[Sequence[str | None]]) -> list[int]:
+    """Number each row by the first of those tied to it by a family, or by a text or photo."""
+    leader = list(range(len(families)))
 
     def find(row: int) -> int:
         while leader[row] != row:
@@ -49,15 +49,15 @@ def group_rows(identities: Sequence[Sequence[str | None]], skip_boilerplate: boo
             row = leader[row]
         return row
 
-    limit = max(BOILERPLATE_ROWS, BOILERPLATE_SHARE * len(identities))
-    for column in zip(*identities, strict=True):
+    limit = max(BOILERPLATE_ROWS, BOILERPLATE_SHARE * len(families))
+    for column in (families, *zip(*likenesses, strict=True)):
         counts = Counter(column)
         first_row: dict[str, int] = {}
         for row, value in enumerate(column):
-            if value and not (skip_boilerplate and counts[value] > limit):
+            if value and (column is families or counts[value] <= limit):
                 low, high = sorted((find(row), find(first_row.setdefault(value, row))))
                 leader[high] = low
-    return [find(row) for row in range(len(identities))]
+    return [find(row) for row in range(len(families))]
 
 
 def validation_split(products: Dataset, seed: int = 0) -> DatasetDict:

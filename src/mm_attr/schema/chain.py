@@ -182,7 +182,9 @@ class Schema:
             if is_path:  # a known ancestor keeps its spelling under an unknown leaf
                 nodes = (known.get(value_key(node, True), node) for node in path_nodes(value))
                 value = PATH_SEPARATOR.join(split_path(node)[-1] for node in nodes)
-            found.append(known.get(value_key(value, is_path), value))
+            # A saved model may hold both 2012 and 2012.0, and each must stay its own label.
+            is_label = value in self._values[name]
+            found.append(value if is_label else known.get(value_key(value, is_path), value))
         return found
 
     def is_consistent(self, values: Values) -> bool:
@@ -193,6 +195,10 @@ class Schema:
             UNKNOWN in (pair := (chain[link.parent], chain[link.child])) or pair in self._pair_set
             for link in self.links
         )
+
+    @cached_property
+    def _values(self) -> dict[str, set[str]]:
+        return {attribute.name: set(attribute.values) for attribute in self.attributes}
 
     @cached_property
     def _spellings(self) -> dict[str, dict[str, str]]:

@@ -6,8 +6,13 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
+from mm_attr.errors import InputError
+
 NO_VALUE = ""  # a class of its own, unlike a blank cell (None), whose value nobody has said
 PATH_SEPARATOR = " > "
+ARROW_IN_NAME = "\u203a"  # ">" separates levels, so this stands for it inside one
+MAX_PATH_DEPTH = 32  # the deepest path sets the length of every chain
+WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 Values = Mapping[str, str | None]
 # A value, or a list of values that are all right. In a list, a path may be given as its levels.
 Cell = str | Sequence[str | Sequence[str]] | None
@@ -20,7 +25,22 @@ def fold(text: str) -> str:
 
 @lru_cache(maxsize=100_000)
 def value_key(value: str, is_path: bool) -> str:
-    return fold(PATH_SEPARATOR.join(split_path(value)) if is_path else value)
+    if is_path:
+        return fold(PATH_SEPARATOR.join(split_path(value)))
+    return without_zero_fraction(fold(value))
+
+
+def without_zero_fraction(text: str) -> str:
+    """Undo what a table library does to a column of whole numbers with a blank: `2012.0`."""
+    return number[1] if (number := WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def check_depth(levels: Sequence[str], cure: str = "Cut the paths with --max-depth.") -> None:
+    if len(levels) > MAX_PATH_DEPTH:
+        raise InputError(
+            f"The path that starts {PATH_SEPARATOR.join(levels[:3])[:60]!r} has {len(levels):,} "
+            f"levels, and the limit is {MAX_PATH_DEPTH}. {cure}"
+        )
 
 
 def split_path(path: str) -> list[str]:

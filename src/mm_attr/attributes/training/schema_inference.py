@@ -14,9 +14,10 @@ from mm_attr.schema.values import (
     NO_VALUE,
     PATH_SEPARATOR,
     accepted_values,
-    fold,
+    check_depth,
     path_nodes,
     split_path,
+    value_key,
 )
 
 logger = logging.getLogger(__name__)
@@ -68,8 +69,10 @@ def _attribute(name: str, is_path: bool, rows: LabelCounts) -> Attribute:
     _check_learnable(name, is_path, cells)
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for value, count in cells.items():
+        if is_path:
+            check_depth(split_path(value))
         for node in path_nodes(value) if is_path else [value]:
-            spellings[fold(node)][split_path(node)[-1] if is_path else node] += count
+            spellings[value_key(node, is_path)][split_path(node)[-1] if is_path else node] += count
     commonest = {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
     if len(commonest) > MAX_VALUES:
         raise InputError(f"{name!r} has {len(commonest):,} values. The limit is {MAX_VALUES:,}.")

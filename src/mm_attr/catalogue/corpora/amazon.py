@@ -17,18 +17,25 @@ from mm_attr.catalogue.files import read_lines
 from mm_attr.catalogue.layout import AMAZON_CLOTHING, Layout
 from mm_attr.catalogue.splits import paper_split
 from mm_attr.errors import InputError
+from mm_attr.schema.values import ARROW_IN_NAME
 
 PATH = "category"
 LAYOUT = Layout(path=PATH, title="title")
-LOADER_VERSION = 1  # raise when `read_amazon` changes, to renew the copies that datasets caches
+LOADER_VERSION = 2  # raise when `read_amazon` changes, to renew the copies that datasets caches
 # Scraping left page markup in place of many 2018 titles.
 PAGE_SCRAP = re.compile(r"<(span|div|script)\b|^var aPageStart")
+# How a 2018 bullet gives itself away where `feature` does not repeat it.
+BULLET = re.compile(
+    r"\d+ ?%|imported$|made in (the )?usa( (or|and) imported)?$|(machine|hand) wash\b"
+    r"|dry clean\b|.* (closure|sole)$|.{81}",
+    re.IGNORECASE,
+)
 
 
 def read_amazon(
-    path: str | os.PathLike[str], category: str = AMAZON_CLOTHING
+    path: str | os.PathLike[str], category: str = AMAZON_CLOTHING, max_depth: int | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Yield each product once, with its paths under `category`.
+    """Yield each product once, with its paths under `category`, cut to `max_depth` levels.
 
     An empty `category` keeps every product, even one with no path.
     """
@@ -37,7 +44,7 @@ def read_amazon(
         if not line.strip():
             continue
         try:
-            product = _product(_parse(line), category)
+            product = _product(_parse(line), category, max_depth)
         except (ValueError, SyntaxError, TypeError, LookupError, AttributeError) as error:
             raise InputError(
                 f"{path}, line {number}, is not an Amazon product with an asin. "
@@ -49,21 +56,25 @@ def read_amazon(
 
 
 def load_amazon(
-    path: str | os.PathLike[str], category: str = AMAZON_CLOTHING, seed: int = 0
+    path: str | os.PathLike[str],
+    category: str = AMAZON_CLOTHING,
+    seed: int = 0,
+    max_depth: int | None = None,
 ) -> DatasetDict:
     """Split by product. Training and validation get a row per path; a test row keeps them all."""
-    if next(_labelled(path, category), None) is None:
+    if next(_labelled(path, category, max_depth), None) is None:
         raise InputError(
             f"No product in {path} has a category path"
             + (f" under {category!r}. --amazon-category '' keeps all." if category else ".")
         )
     status = os.stat(path)
     version = (LOADER_VERSION, status.st_size, status.st_mtime_ns)
+    arguments = {"path": os.path.abspath(path), "category": category, "max_depth": max_depth}
     try:
         products = Dataset.from_generator(
             _labelled,
             product_features(path=PATH),
-            gen_kwargs={"path": os.path.abspath(path), "category": category, "version": version},
+            gen_kwargs=arguments | {"version": version},
         )
     except DatasetGenerationError as error:
         raise error.__cause__ or error from None
@@ -74,10 +85,11 @@ def load_amazon(
 
 
 def _labelled(
-    path: str | os.PathLike[str], category: str, version: object = None
+    path: str | os.PathLike[str], category: str, max_depth: int | None, version: object = None
 ) -> Iterator[dict[str, Any]]:
     """`version` is only there to enter the key under which datasets caches the rows."""
-    yield from (product for product in read_amazon(path, category) if product["labels"][PATH])
+    products = read_amazon(path, category, max_depth)
+    yield from (product for product in products if product["labels"][PATH])
 
 
 def _row_per_path(batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
@@ -91,12 +103,31 @@ def _parse(line: str) -> Any:
     return ast.literal_eval(line.strip()) if line.lstrip().startswith("{'") else json.loads(line)
 
 
-def _product(record: dict[str, Any], category: str) -> dict[str, Any]:
-    categories = record.get("categories") or record.get("category") or []
-    chains = categories if categories and isinstance(categories[0], list) else [categories]
-    # ">" separates levels, so it cannot stay inside one.
-    chains = [[_clean(name).replace(">", "\u203a") for name in chain] for chain in chains]
-    paths = [tuple(filter(None, c)) for c in chains if any(c) and category in ("", c[0])]
+def _without_bullets(levels: list[str], features: list[str]) -> list[str]:
+    """Cut a 2018 list where the scraper ran on from the breadcrumbs into the feature bullets."""
+    levels, bullets = list(map(_clean, levels)), set(map(_clean, features)) - {""}
+    last = {name: depth for depth, name in enumerate(levels)}
+    for depth, name in enumerate(levels[1:], start=1):
+        # A category such as Leather can be a bullet too, and is then listed twice.
+        if (name in bullets and last[name] == depth) or BULLET.match(name):
+            return levels[:depth]
+    return levels
+
+
+def _chains(record: dict[str, Any]) -> list[list[str]]:
+    categories = record.get("categories") or record.get("category") or [[]]
+    if isinstance(categories[0], list):
+        return [list(map(_clean, chain)) for chain in categories]
+    if record.get("categories"):
+        return [list(map(_clean, categories))]
+    return [_without_bullets(categories, record.get("feature") or [])]
+
+
+def _product(record: dict[str, Any], category: str, max_depth: int | None) -> dict[str, Any]:
+    chains = [[name.replace(">", ARROW_IN_NAME) for name in chain] for chain in _chains(record)]
+    paths = [
+        tuple(filter(None, c))[:max_depth] for c in chains if any(c) and category in ("", c[0])
+    ]
     title = record.get("title") or ""
     photos = [
         record.get("imUrl"),

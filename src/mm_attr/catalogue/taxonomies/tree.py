@@ -2,11 +2,19 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from mm_attr.catalogue.files import read_lines
 from mm_attr.errors import InputError
-from mm_attr.schema.values import PATH_SEPARATOR, fold, split_path
+from mm_attr.schema.values import (
+    MAX_PATH_DEPTH,
+    PATH_SEPARATOR,
+    check_depth,
+    fold,
+    split_path,
+    without_zero_fraction,
+)
 
 LINE = re.compile(
     r"(?:(?P<google>\d+)\s[-\u2013\u2014]\s|(?P<shopify>gid://\S+)\s+:\s)?(?P<path>.*)", re.DOTALL
@@ -14,30 +22,62 @@ LINE = re.compile(
 
 
 class Taxonomy:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, entries: Iterable[tuple[str, str | None]]) -> None:
+        """Each entry is a path and its id. A path's ancestors are nodes too."""
+        self._ids: dict[str, str] = {}
         self._by_id: dict[str, list[str]] = {}
         self._by_name: dict[str, list[str]] = {}
-        for line in map(str.strip, read_lines(Path(path))):
-            entry = LINE.fullmatch(line)
-            if not line or line.startswith("#") or not entry:
-                continue
-            levels = split_path(entry["path"])
-            for depth in range(1, len(levels) + 1):
-                self._by_name.setdefault(_key(levels[:depth]), levels[:depth])
-            if id_ := entry["google"] or entry["shopify"]:
-                self._by_id[id_] = self._by_id[id_.rpartition("/")[2]] = levels
-        if not self._by_name:
+        self._by_slashes: dict[str, list[str]] = {}
+        for path, id_ in entries:
+            levels = split_path(path)
+            check_depth(levels, "Shorten it in the taxonomy.")
+            for depth in range(len(levels), 0, -1):
+                if (key := _key(node := levels[:depth])) in self._by_name:
+                    break
+                self._by_name[key] = node
+                if any("/" in level for level in node):
+                    self._by_slashes[_slashed_key(node)] = node
+            if id_ and levels:
+                self._ids[_key(levels)] = id_
+                self._by_id[id_] = self._by_id[short_id(id_)] = levels
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Taxonomy":
+        lines = (line.strip() for line in read_lines(Path(path)))
+        entries = (LINE.fullmatch(line) for line in lines if not line.startswith("#"))
+        taxonomy = cls((e["path"], e["google"] or e["shopify"]) for e in entries if e)
+        if not taxonomy._by_name:
             raise InputError(f"The taxonomy {path} has no categories. Write one path a line.")
+        return taxonomy
+
+    def id_of(self, levels: list[str]) -> str | None:
+        return self._ids.get(_key(levels))
+
+    def by_id(self, id_: str | None) -> list[str] | None:
+        return self._by_id.get(without_zero_fraction(id_ or ""))
+
+    def by_name(self, levels: list[str]) -> list[str] | None:
+        """A name with a slash in it is found even if the slash was taken to separate levels."""
+        return self._by_name.get(_key(levels)) or self._by_slashes.get(_slashed_key(levels))
 
     def resolve(self, levels: list[str]) -> tuple[list[str], bool]:
-        """Return the deepest node along a path or id, in our spelling, and whether that is all."""
-        if len(levels) == 1 and levels[0] in self._by_id:
-            return self._by_id[levels[0]], True
-        for depth in range(len(levels), 0, -1):
-            if node := self._by_name.get(_key(levels[:depth])):
+        """Return the deepest node along a path, in our spelling, and whether that is all of it."""
+        if len(levels) > 1 and self.by_id(levels[0]) and not self.by_name(levels[:1]):
+            levels = levels[1:]  # some feeds put an id before the path
+        for depth in range(min(len(levels), MAX_PATH_DEPTH), 0, -1):
+            if node := self.by_name(levels[:depth]):
                 return node, depth == len(levels)
         return [], False
 
 
+def short_id(id_: str) -> str:
+    """Return `aa-1` for `gid://shopify/TaxonomyCategory/aa-1`."""
+    return id_.rpartition("/")[2]
+
+
 def _key(levels: list[str]) -> str:
     return fold(PATH_SEPARATOR.join(levels))
+
+
+def _slashed_key(levels: list[str]) -> str:
+    return fold("/".join(levels)).replace(" /", "/").replace("/ ", "/")
