@@ -1,18 +1,28 @@
 """CSV and TSV files."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from mm_attr.catalogue.files import without_gz
 from mm_attr.catalogue.formats import base
-from mm_attr.catalogue.formats.delimited_records import QUOTE, TAB, Record, Records, is_quoted
+from mm_attr.catalogue.formats.delimited_edits import RowEditor
+from mm_attr.catalogue.formats.delimited_records import (
+    TAB,
+    Record,
+    Records,
+    has_doubtful_quotes,
+    is_quoted,
+)
 from mm_attr.catalogue.formats.patching import Edit, write_patched
 from mm_attr.errors import InputError
 
 DELIMITERS = ",;\t|"
 ROWS_THAT_SHOW_HABITS = 1000
+
+# By a row's number, its line and a fingerprint of what it should hold once it is filled.
+Doubtful = dict[int, tuple[int, int]]
 
 
 class DelimitedTable(base.Table):
@@ -70,60 +80,45 @@ class DelimitedTable(base.Table):
             yield row[:width] + [""] * (width - len(row))
 
     def write(self, out: Path, added: Sequence[str], changes: base.Changes) -> None:
-        write_patched(self.path, out, self.encoding, self._edits(added, changes))
+        doubtful: Doubtful = {}
+        write_patched(self.path, out, self.encoding, self._edits(added, changes, doubtful))
+        if doubtful:
+            self._check_copy(out, doubtful)
 
-    def _edits(self, added: Sequence[str], changes: base.Changes) -> Iterator[Edit]:
-        header, rows = self._header_and_rows()
-        editor = _RowEditor(
+    def _edits(
+        self, added: Sequence[str], changes: base.Changes, doubtful: Doubtful
+    ) -> Iterator[Edit]:
+        (header, rows), width = self._header_and_rows(), len(self.header)
+        editor = RowEditor(
             self.delimiter,
-            len(self.header),
+            width,
             len(added),
             quotes_text=all(map(is_quoted, header[2])),
             escapes_quotes=self.delimiter != TAB or self._shows_escaped_quotes(),
         )
-        yield from editor.edits(header, dict(enumerate(added, start=len(self.header))))
-        for record, cells in base.with_changes(rows, changes):
+        yield from editor.edits(header, dict(enumerate(added, start=width)))
+        for number, (record, cells) in enumerate(base.with_changes(rows, changes)):
+            line, _, fields, row = record
+            if fields is not row and has_doubtful_quotes(fields, self.delimiter):
+                doubtful[number] = line, _fingerprint(dict(enumerate(row[:width])) | dict(cells))
             if cells or added:
                 yield from editor.edits(record, cells)
+
+    def _check_copy(self, out: Path, doubtful: Doubtful) -> None:
+        """A new cell can pair up with a stray mark, or make a quoted cell look like rows."""
+        with suppress(InputError):
+            copy = DelimitedTable(out, self.header, self.encoding, None)
+            for number, row in enumerate(copy.rows()):
+                if number in doubtful and doubtful[number][1] == _fingerprint(dict(enumerate(row))):
+                    del doubtful[number]
+        for line, _ in doubtful.values():
+            cause = "its quotation marks would be misread in the filled file."
+            raise base.line_error(self.path, line, f"{cause} Remove them, or any tab between them.")
 
     def _shows_escaped_quotes(self) -> bool:
         rows = islice(self._header_and_rows()[1], ROWS_THAT_SHOW_HABITS)
         return any('""' in f[1:-1] and is_quoted(f) for _, _, fields, _ in rows for f in fields)
 
 
-class _RowEditor:
-    """Spells new cells as the file spells its own."""
-
-    def __init__(
-        self, delimiter: str, width: int, added: int, *, quotes_text: bool, escapes_quotes: bool
-    ) -> None:
-        self.delimiter, self.width, self.added = delimiter, width, added
-        self.quotes_text = quotes_text
-        quote = QUOTE if escapes_quotes else f"^{QUOTE}"
-        self.needs_quotes = re.compile(rf"[{delimiter}\r\n]|{quote}").search
-
-    def edits(self, record: Record, cells: Mapping[int, str]) -> list[Edit]:
-        _, offset, fields, _ = record
-        present = min(len(fields), self.width)  # new columns go before any blank extra cells
-        quotes_all = (
-            present > 1 and fields[0][:1] == QUOTE and all(map(is_quoted, fields[:present]))
-        )
-        # A whole row stays whole, and a short one grows only as far as its last new cell.
-        width = self.width + self.added if present == self.width and fields != [""] else present
-        edits = []
-        for index in sorted(cells):
-            if index < present:
-                old, start = fields[index], offset + len("".join(fields[:index])) + index
-                quoted = quotes_all or bool(old and is_quoted(old))
-                edits.append((start, start + len(old), self._spell(cells[index], quoted)))
-            width = max(width, index + 1)
-        if width > present:
-            end = offset + len(self.delimiter.join(fields[:present]))
-            new = [self._spell(cells.get(i, ""), quotes_all) for i in range(present, width)]
-            edits.append((end, end, self.delimiter + self.delimiter.join(new)))
-        return edits
-
-    def _spell(self, text: str, quoted: bool) -> str:
-        if quoted or self.needs_quotes(text) or (self.quotes_text and text and not text.isdigit()):
-            return QUOTE + text.replace(QUOTE, '""') + QUOTE
-        return text
+def _fingerprint(cells: Mapping[int, str]) -> int:
+    return hash(frozenset((index, text) for index, text in cells.items() if text))

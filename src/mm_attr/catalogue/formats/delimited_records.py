@@ -23,6 +23,13 @@ MAX_FIELD_CHARACTERS = 2 * base.MAX_CELL_CHARACTERS + 2  # a cell of nothing but
 Record = tuple[int, int, list[str], list[str]]
 
 
+def has_doubtful_quotes(fields: list[str], delimiter: str) -> bool:
+    """Whether a record's reading rests on how many cells its lines seem to have."""
+    if delimiter == TAB:
+        return any(f[:1] == QUOTE and (TAB in f or not is_quoted(f)) for f in fields)
+    return delimiter * 2 in "".join(fields)
+
+
 class Records:
     """One pass over a file. Once `width` is set, it helps to tell stray quotation marks."""
 
@@ -43,7 +50,7 @@ class Records:
             self._number, self._offset = number, offset + len(line)
             if QUOTE in line:
                 fields = self._split(line)
-                cells = [self._unquote(f, number) if f[:1] == QUOTE else f for f in fields]
+                cells = self._unquote(fields, number)
             else:
                 fields = cells = line.rstrip(LINE_END).split(delimiter)
             if self._offset - offset > base.MAX_CELL_CHARACTERS:
@@ -116,12 +123,19 @@ class Records:
     def _is_lone_row(self, line: str, fields: list[str]) -> bool:
         return self._is_row(line) and TAB.join(fields) == line.rstrip(LINE_END)
 
-    def _unquote(self, field: str, line: int) -> str:
-        if is_quoted(field):
-            return field[1:-1].replace('""', QUOTE)
-        if self.delimiter != TAB and field.count(QUOTE) % 2:
+    def _unquote(self, fields: list[str], line: int) -> list[str]:
+        cells, starts_with_quotation = fields.copy(), False
+        for index, field in enumerate(fields):
+            if field[:1] == QUOTE:
+                if is_quoted(field):
+                    cells[index] = field[1:-1].replace('""', QUOTE)
+                else:
+                    starts_with_quotation = True
+        # `"Luna" dress` is as typed, but `"27" screen, black"` was meant as one cell.
+        may_be_split = starts_with_quotation and self.delimiter != TAB
+        if may_be_split and any(field.count(QUOTE) % 2 for field in fields):
             raise self._quote_error(line)
-        return field  # as in: "Luna" dress
+        return cells
 
     def _quote_error(self, line: int) -> InputError:
         return base.line_error(
