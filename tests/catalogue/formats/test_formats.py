@@ -3,7 +3,6 @@
 import gzip
 import json
 import random
-import sys
 
 import datasets
 import openpyxl
@@ -133,10 +132,9 @@ def test_a_damaged_file_is_named(tmp_path, name):
         load_catalogue(tmp_path / name, Layout(attributes=["year"]))
 
 
-def test_a_missing_extra_and_a_change_of_format_are_explained(years, tmp_path, monkeypatch):
+def test_a_change_of_format_is_explained(years, tmp_path):
     source = save(tmp_path / "in.xlsx", years[0])
     with pytest.raises(InputError, match=r"End --out in \.xlsx"):
         fill(source, years[1], tmp_path / "out.csv")
-    monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(InputError, match="pip install"):
-        fill(source, years[1], tmp_path / "out.xlsx")
+    with pytest.raises(InputError, match=r"End --out in \.xlsx"):
+        fill(source, years[1], tmp_path / "out.xlsm")

@@ -187,6 +187,8 @@ def test_a_frame_is_recognised_and_is_saved_as_parquet(tmp_path):
     assert list(map(is_frame, [pd.DataFrame(), pl.DataFrame(), "a.csv"])) == [True, True, False]
     with pytest.raises(InputError, match=r"End --out in \.parquet"):
         check_format(pd.DataFrame(), tmp_path / "out.csv")
+    with pytest.raises(InputError, match="A LazyFrame is not a catalogue"):
+        open_table(pl.LazyFrame(), [])
 
 
 def test_a_datasets_version_follows_its_content_alone():
@@ -194,3 +196,11 @@ def test_a_datasets_version_follows_its_content_alone():
     same, other = first.select([1, 0]).select([1, 0]), first.select([1, 0])
     assert open_table(first, []).version() == open_table(same, []).version()
     assert open_table(first, []).version() != open_table(other, []).version()
+
+
+def test_a_cache_that_cannot_take_embedded_photos_is_named(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path / "file")
+    dataset = datasets.Dataset.from_dict({"image": [{"bytes": b"photo", "path": None}]})
+    with pytest.raises(InputError, match="Set HF_ASSETS_CACHE"):
+        list(open_table(dataset, []).rows())

@@ -341,6 +341,7 @@ def test_memory_does_not_follow_a_far_cell(path, far):
         ({"rows": HEADER + '<row><c t="s"><v>5</v></c></row>'}, "row 2 is missing"),
         ({"rows": HEADER + "<row><c><v>many</v></c></row>"}, "many"),
         ({"rows": HEADER + '<row r="1"/>'}, "out of order"),
+        ({"rows": HEADER + "<row><c><c><v>1</v></c></c></row>"}, "within another"),
         ({"after": "<a>" * 101 + "</a>" * 101}, "nested over 100"),
         ({"after": f"<!--{' ' * 5_000_000}-->"}, "tag has over"),
         ({"parts": {SHEET: '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'}}, "never expanded"),

@@ -35,9 +35,18 @@ def table_format(path: Path) -> type[Table]:
     return found
 
 
+def _path(source: TableSource) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"A {type(source).__name__} is not a catalogue. "
+            "Give a file's name, a datasets.Dataset, or a pandas or polars DataFrame."
+        )
+    return Path(source)
+
+
 def check_format(source: TableSource, out: Path) -> None:
     in_memory = isinstance(source, Dataset) or is_frame(source)
-    wanted = ParquetTable if in_memory else table_format(Path(source))
+    wanted = ParquetTable if in_memory else table_format(_path(source))
     if table_format(out) is not wanted:
         raise InputError(f"The output keeps the input's format. End --out in {wanted.suffixes[0]}.")
 
@@ -52,4 +61,4 @@ def open_table(
         return DatasetTable(source)
     if table := frame_table(source):
         return table(source)
-    return table_format(Path(source))(Path(source), expected, encoding, sheet)
+    return table_format(path := _path(source))(path, expected, encoding, sheet)

@@ -18,8 +18,8 @@ from mm_attr.catalogue.formats.typed_columns import by_column, filled_column, mi
 from mm_attr.errors import InputError, first_line
 
 BATCH_ROWS = 1024
-# Damage shows as any of these: in the pages, in the JSON of the metadata, or in a value.
-FAULTS = (OSError, pa.ArrowException, ValueError, LookupError, TypeError, OverflowError)
+# How damage shows in the JSON of the metadata, or in a value.
+VALUE_FAULTS = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}  # as they are reported, and as asked for
 
 
@@ -46,7 +46,7 @@ class ParquetTable(base.Table):
             yield
         except InputError:
             raise
-        except FAULTS as error:
+        except (OSError, pa.ArrowException, *VALUE_FAULTS) as error:
             raise InputError(
                 f"Cannot read {self.path} as Parquet: {first_line(error)[:200]}. Export it again."
             ) from error
@@ -173,8 +173,14 @@ def _photo_file(photo: dict[str, Any]) -> str:
     if not photo["bytes"]:
         return photo["path"] or ""
     digest = hashlib.sha256(photo["bytes"]).hexdigest()
-    path = cached_assets_path("mm_attr", subfolder="embedded") / digest[:2] / digest
-    if not path.exists():
-        with written_whole(path) as partial:
-            partial.write_bytes(photo["bytes"])
+    try:
+        path = cached_assets_path("mm_attr", subfolder="embedded") / digest[:2] / digest
+        if not path.exists():
+            with written_whole(path) as partial:
+                partial.write_bytes(photo["bytes"])
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The table's photos cannot be unpacked into the cache: {first_line(error)}. "
+            "Set HF_ASSETS_CACHE to a folder that can be written."
+        ) from error
     return str(path)

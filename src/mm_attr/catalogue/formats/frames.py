@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeGuard
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -117,27 +117,33 @@ class PandasTable(FrameTable):
         return self.library.Series(cells, self.frame.index, usual)
 
     def _filled(self, name: str, column: Any, texts: Mapping[int, str]) -> Any:
-        pandas, dtype, array = self.library, column.dtype, column.array.copy()
-        existing = self._values(column, slice(None))
-        if isinstance(dtype, pandas.CategoricalDtype):
-            values = typed_values(texts.values(), dtype.categories.tolist())
-            new = [value for value in dict.fromkeys(values) if value not in dtype.categories]
-            array = array.add_categories(new) if new else array
-            array[list(texts)], dtype = values, array.dtype
-        elif dtype == np.dtype(object):
-            array = column.to_numpy(copy=True)
+        if isinstance(column.dtype, self.library.CategoricalDtype):
+            categories = column.dtype.categories
+            values = typed_values(texts.values(), categories.tolist())
+            new = [value for value in dict.fromkeys(values) if value not in categories]
+            array = column.array.add_categories(new) if new else column.array.copy()
+            array[list(texts)] = values
+        elif column.dtype == np.dtype(object):
+            array, existing = column.to_numpy(copy=True), self._values(column, slice(None))
             for row, value in zip(texts, typed_values(texts.values(), existing), strict=True):
                 array[row] = value
         else:
             try:
-                before = pa.table({name: column}).column(0)
-                after = filled_column(name, before, texts)
-                if after.type != before.type:
-                    return self._text_column(texts)
-                array[list(texts)] = pandas.array(after.take(list(texts)).to_pylist(), dtype)
+                array = self._through_arrow(name, column, texts)
             except NOT_ARROW as error:
-                raise misfit_error(name, dtype) from error
-        return pandas.Series(array, column.index, dtype)
+                raise misfit_error(name, column.dtype) from error
+        return self.library.Series(array, column.index, array.dtype)
+
+    def _through_arrow(self, name: str, column: Any, texts: Mapping[int, str]) -> Any:
+        before = pa.table({name: column})[0]
+        after = filled_column(name, before, texts)
+        if isinstance(column.dtype, self.library.ArrowDtype):
+            return self.library.arrays.ArrowExtensionArray(after)
+        if after.type != before.type:  # it was empty
+            return self._text_column(texts)
+        if isinstance(column.dtype, np.dtype):
+            return after.to_numpy().astype(column.dtype)
+        return column.dtype.__from_arrow__(after)
 
     def _to_arrow(self, frame: Any) -> pa.Table:
         """A Parquet column has one type and a name that is text, so mixed cells become text."""
@@ -192,7 +198,7 @@ def frame_table(source: object) -> type[FrameTable] | None:
     return None
 
 
-def is_frame(source: object) -> TypeGuard[Frame]:
+def is_frame(source: object) -> bool:
     return frame_table(source) is not None
 
 

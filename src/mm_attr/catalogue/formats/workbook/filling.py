@@ -90,7 +90,8 @@ class RowFiller:
                 start = next((cell.start for at, cell in cells.items() if at > column), end)
                 span, style = (start, start), row_style
             if row == self.header_row:
-                cell = values.TEXT, cells[max(cells)].attributes.get("s", "0"), text
+                beside = cells[max((at for at in cells if at < column), default=min(cells))]
+                cell = values.TEXT, beside.attributes.get("s", "0"), text
             else:
                 cell = self.columns[column].cell(text, style)
             new[span] += _cell_xml(prefix, cell_name(column, row), *cell)

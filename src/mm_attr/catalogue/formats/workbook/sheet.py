@@ -11,6 +11,7 @@ from mm_attr.catalogue.formats.workbook.package import Package
 from mm_attr.catalogue.formats.workbook.ranges import Range, column_number
 
 DIGITS = "digits"  # the kind of text that could have been a number, and is not
+ROW_DEPTH = 3  # worksheet/sheetData/row
 LAYOUT = {
     ("worksheet", "dimension"),
     ("worksheet", "autoFilter"),
@@ -83,7 +84,9 @@ class _SheetReader(Parser):
             elif (parent, name) in LAYOUT:
                 start = self.expat.CurrentByteIndex
                 self.sheet.layout.append(Element(name, attributes, start))
-        elif name == "c" and parent == "row":
+        elif name == "c":
+            if len(self.open) != ROW_DEPTH + 2 or parent != "row":
+                raise ValueError(f"a cell of row {self.row} lies within another element")
             self.cell, self.column = attributes, cell_column(attributes, self.column)
             self.pieces.clear()
         elif name == ("t" if self.cell.get("t") == values.TEXT else "v") and parent != "rPh":
@@ -108,7 +111,7 @@ class _SheetReader(Parser):
         elif name in ("v", "t"):
             self.expat.CharacterDataHandler = None
         elif self.in_row:
-            if len(self.open) == 3:
+            if len(self.open) == ROW_DEPTH:
                 self._end_row()
         elif (self.open[-1], name) in LAYOUT:
             self.sheet.layout[-1].stop = self.expat.CurrentByteIndex

@@ -20,7 +20,9 @@ GENERAL_FORMAT, TEXT_FORMAT = "General", "@"
 # Of the other built-in formats, we need to know only that they differ.
 BUILT_IN_FORMATS = {
     **dict.fromkeys(map(str, [*range(14, 23), 45, 47]), "yyyy-mm-dd h:mm:ss"),
-    **{"0": GENERAL_FORMAT, "46": "[h]:mm:ss", "49": TEXT_FORMAT},
+    "0": GENERAL_FORMAT,
+    "46": "[h]:mm:ss",
+    "49": TEXT_FORMAT,
 }
 ELAPSED = re.compile(r"\[(?:hh?|mm?|ss?)\]", re.IGNORECASE)
 LITERAL = re.compile(r'"[^"]*"|\[(?!(?:hh?|mm?|ss?)\])[^\]]*\]|[_\\].')
