@@ -156,7 +156,7 @@ def fuzz_cells(data: bytes) -> None:
 
 def read_cell(cell: str) -> None:
     style = cells.PathStyle.detect([cell])
-    texts = [cells.plain_text(cell), cells.first_photo(cell), *map(style.write, style.read(cell))]
+    texts = [cells.plain_text(cell), *cells.split_photos(cell), *map(style.write, style.read(cell))]
     texts += [value for separator in ",;|" for value in cells.split_list(cell, separator)]
     "".join(texts).encode()  # a lone surrogate would fail in the tokeniser
 

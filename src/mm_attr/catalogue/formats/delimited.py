@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from mm_attr.catalogue.files import without_gz
@@ -82,8 +82,7 @@ class DelimitedTable(base.Table):
     def write(self, out: Path, added: Sequence[str], changes: base.Changes) -> None:
         doubtful: Doubtful = {}
         write_patched(self.path, out, self.encoding, self._edits(added, changes, doubtful))
-        if doubtful:
-            self._check_copy(out, doubtful)
+        self._check_copy(out, doubtful)
 
     def _edits(
         self, added: Sequence[str], changes: base.Changes, doubtful: Doubtful
@@ -96,10 +95,12 @@ class DelimitedTable(base.Table):
             quotes_text=all(map(is_quoted, header[2])),
             escapes_quotes=self.delimiter != TAB or self._shows_escaped_quotes(),
         )
-        yield from editor.edits(header, dict(enumerate(added, start=width)))
-        for number, (record, cells) in enumerate(base.with_changes(rows, changes)):
+        named = header, dict(enumerate(added, start=width))
+        for number, (record, cells) in enumerate(chain([named], base.with_changes(rows, changes))):
             line, _, fields, row = record
-            if fields is not row and has_doubtful_quotes(fields, self.delimiter):
+            if record is header or (
+                fields is not row and has_doubtful_quotes(fields, self.delimiter)
+            ):
                 doubtful[number] = line, _fingerprint(dict(enumerate(row[:width])) | dict(cells))
             if cells or added:
                 yield from editor.edits(record, cells)
@@ -108,12 +109,13 @@ class DelimitedTable(base.Table):
         """A new cell can pair up with a stray mark, or make a quoted cell look like rows."""
         with suppress(InputError):
             copy = DelimitedTable(out, self.header, self.encoding, None)
-            for number, row in enumerate(copy.rows()):
+            rows = islice(chain([copy.header], copy.rows()), max(doubtful) + 1)
+            for number, row in enumerate(rows):
                 if number in doubtful and doubtful[number][1] == _fingerprint(dict(enumerate(row))):
                     del doubtful[number]
         for line, _ in doubtful.values():
-            cause = "its quotation marks would be misread in the filled file."
-            raise base.line_error(self.path, line, f"{cause} Remove them, or any tab between them.")
+            cause = "this would be misread in the filled file."
+            raise base.line_error(self.path, line, f"{cause} Remove stray quotation marks near it.")
 
     def _shows_escaped_quotes(self) -> bool:
         rows = islice(self._header_and_rows()[1], ROWS_THAT_SHOW_HABITS)

@@ -18,7 +18,8 @@ FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def check_element_name(name: str) -> None:
-    parser, found = expat.ParserCreate(), []
+    parser = expat.ParserCreate()
+    found: list[str] = []
     parser.EndElementHandler = found.append
     try:
         parser.Parse(f"<{name}/>".encode(errors="replace"), True)
