@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from datasets import Dataset, DatasetDict
@@ -40,7 +40,8 @@ def open_source(
     if layout.corpus == "kaggle":
         return Splits(kaggle.load_kaggle(source), kaggle.LAYOUT)
     if layout.corpus == "amazon":
-        return Splits(amazon.load_amazon(source, layout.amazon_category), amazon.LAYOUT)
+        parts = amazon.load_amazon(source, layout.amazon_category, max_depth=layout.max_depth)
+        return Splits(parts, replace(amazon.LAYOUT, max_depth=layout.max_depth))
     if layout.corpus == "rakuten":
         return Splits(rakuten.load_rakuten(source, layout), layout)
     if layout.corpus:

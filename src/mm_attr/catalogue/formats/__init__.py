@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import TypeAlias
 
 from datasets import Dataset
 
@@ -10,12 +11,16 @@ from mm_attr.catalogue.files import is_gzipped, without_gz
 from mm_attr.catalogue.formats.arrow import DatasetTable, ParquetTable
 from mm_attr.catalogue.formats.base import Table
 from mm_attr.catalogue.formats.delimited import DelimitedTable
-from mm_attr.catalogue.formats.excel import ExcelTable
-from mm_attr.catalogue.formats.json_lines import JsonLinesTable
+from mm_attr.catalogue.formats.frames import Frame, frame_table, is_frame
+from mm_attr.catalogue.formats.json_objects import JsonTable
+from mm_attr.catalogue.formats.workbook import MacroWorkbookTable, WorkbookTable
+from mm_attr.catalogue.formats.xml_feed import FeedTable
 from mm_attr.errors import InputError
 
-FORMATS = (DelimitedTable, JsonLinesTable, ParquetTable, ExcelTable)
-UNREADABLE_SUFFIXES = (".zip", ".xls", ".xlsm", ".ods", ".numbers")
+FORMATS = (DelimitedTable, JsonTable, FeedTable, ParquetTable, WorkbookTable, MacroWorkbookTable)
+UNREADABLE_SUFFIXES = (".zip", ".xls", ".ods", ".numbers")
+
+TableSource: TypeAlias = str | os.PathLike[str] | Dataset | Frame
 
 
 def table_format(path: Path) -> type[Table]:
@@ -24,21 +29,36 @@ def table_format(path: Path) -> type[Table]:
     found = next((each for each in FORMATS if suffix in each.suffixes), DelimitedTable)
     if suffix in UNREADABLE_SUFFIXES or path.is_dir() or (is_gzipped(path) and not found.is_text):
         raise InputError(
-            f"{path} is not CSV, TSV, JSON Lines, Parquet or xlsx. "
+            f"{path} is not CSV, TSV, JSON, XML, Parquet or xlsx. "
             "Save the table as one of those, or name its --corpus."
         )
     return found
 
 
-def check_format(source: str | os.PathLike[str] | Dataset, out: Path) -> None:
-    wanted = ParquetTable if isinstance(source, Dataset) else table_format(Path(source))
+def _path(source: TableSource) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"A {type(source).__name__} is not a catalogue. "
+            "Give a file's name, a datasets.Dataset, or a pandas or polars DataFrame."
+        )
+    return Path(source)
+
+
+def check_format(source: TableSource, out: Path) -> None:
+    in_memory = isinstance(source, Dataset) or is_frame(source)
+    wanted = ParquetTable if in_memory else table_format(_path(source))
     if table_format(out) is not wanted:
         raise InputError(f"The output keeps the input's format. End --out in {wanted.suffixes[0]}.")
 
 
 def open_table(
-    source: str | os.PathLike[str] | Dataset, expected: Collection[str], encoding: str = "utf-8"
+    source: TableSource,
+    expected: Collection[str],
+    encoding: str = "utf-8",
+    sheet: str | None = None,
 ) -> Table:
     if isinstance(source, Dataset):
         return DatasetTable(source)
-    return table_format(Path(source))(Path(source), expected, encoding)
+    if table := frame_table(source):
+        return table(source)
+    return table_format(path := _path(source))(path, expected, encoding, sheet)
