@@ -26,7 +26,7 @@ def empty_feature_cache() -> Iterator[None]:
     """Start this process and its children cold. huggingface_hub reads the variable on import."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        patch("mm_attr.encoders.cache.cached_assets_path", return_value=Path(folder)),
+        patch("huggingface_hub.constants.HF_ASSETS_CACHE", folder),
         patch.dict(os.environ, HF_ASSETS_CACHE=folder),
     ):
         yield

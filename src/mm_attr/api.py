@@ -28,7 +28,7 @@ from mm_attr.schema.chain import Schema
 from mm_attr.workflows.audit import audit
 from mm_attr.workflows.evaluate import evaluate
 from mm_attr.workflows.export import export_onnx
-from mm_attr.workflows.fill.filling import fill
+from mm_attr.workflows.fill.run import fill
 from mm_attr.workflows.search.evaluate import evaluate_search
 from mm_attr.workflows.search.index import index_catalogue
 from mm_attr.workflows.search.train import train_search

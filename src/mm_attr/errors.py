@@ -31,4 +31,15 @@ def import_extra(module: str, extra: str) -> Any:
 
 
 class PhotoError(InputError):
-    """A photo that cannot be used. Whole runs report it and go on with the product's text."""
+    """A photo that cannot be used. Whole runs report it and go on with the product's text.
+
+    Its message gets passed on, so it holds no folder and no secret. `folder` is for the terminal.
+    """
+
+    def __init__(self, message: str, folder: str = "") -> None:
+        super().__init__(message)
+        self.folder = folder
+
+    def detached(self) -> "PhotoError":
+        """Return a copy without the traceback, which would keep a whole batch in memory."""
+        return PhotoError(str(self), self.folder)

@@ -77,7 +77,7 @@ def edit_config(folder, **fields):
         (shutil.rmtree, "There is no model at"),
         (lambda folder: (folder / "config.json").unlink(), "it has no config.json"),
         (lambda folder: edit_config(folder, model_type="bert"), "not an mm_attr model"),
-        (lambda folder: edit_config(folder, format_version=2), "newer mm_attr"),
+        (lambda folder: edit_config(folder, format_version=99), "newer mm_attr"),
         (lambda folder: (folder / "model.safetensors").write_text("cut"), "Cannot load the model"),
         (lambda folder: (folder / "spiece.model").unlink(), "spiece.model"),
         (lambda folder: (folder / "ngrams.json").unlink(), "ngrams.json"),

@@ -132,6 +132,6 @@ def test_push_and_reload(model_folder, predictor, tmp_path):
     assert set(hub.repos) == {"shop/command", "shop/open", "shop/method", "shop/trainer"}
     for name, repo in hub.repos.items():
         assert (repo["commits"], repo["private"]) == (1, name != "shop/open")
-        assert set(repo["files"]) == {file.name for file in model_folder.iterdir()}
+        assert set(repo["files"]) == {file.name for file in model_folder.glob("[!.]*")}
         assert f"Full-chain accuracy: {100 * accuracy:.2f}%" in repo["files"]["README.md"].decode()
         assert not any(str(model_folder).encode() in file for file in repo["files"].values())

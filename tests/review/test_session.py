@@ -1,11 +1,15 @@
+import shutil
+
 import pytest
 from support import (
     FIXTURES,
     draw_shop,
     read_products,
+    read_rows,
+    write_rows,
 )
 
-from mm_attr import InputError, ReviewSession, fill
+from mm_attr import InputError, Layout, ReviewSession, fill
 
 MODEL = FIXTURES / "format-1" / "model"
 
@@ -30,3 +34,39 @@ def test_a_decision_informs_the_next_cell_and_is_merged(tmp_path, command):
     fill(tmp_path / "catalogue.csv", MODEL, tmp_path / "filled.csv", precision=0)
     merged, _ = ReviewSession(tmp_path / "filled.review.csv", MODEL).merge()
     assert read_products(merged)[0]["colour"] == "Mauve"  # a new fill does not outrank a person
+
+
+def test_a_released_shopify_review_keeps_its_decisions(tmp_path, tiny_recipe):
+    shop = shutil.copytree(FIXTURES / "shopify-review-1", tmp_path / "shop")  # saved by 2fdd012
+
+    def merged_decisions(model):
+        review = ReviewSession(shop / "filled.review.csv", model, inputs="text")
+        assert review.counts()["decided"] == 3
+        rows = {row["Handle"]: row for row in read_products(review.merge()[0]) if row["Title"]}
+        first, second = rows["item-0006"], rows["item-0008"]
+        return [first["category"], first["type"], second["category"]]
+
+    assert merged_decisions(MODEL) == ["First", "Second", "Third"]
+    # A new model also reads the vendor and the tags, so each product's text changes.
+    options = Layout(["category", "type"]), tiny_recipe(inputs="text")
+    fill(shop / "export.csv", None, shop / "filled.csv", *options, precision=0.999, overwrite=True)
+    assert "Vendor" in (shop / "filled.model" / "config.json").read_text()
+    assert merged_decisions(None) == ["First", "Second", "Third"]
+
+
+def test_a_merges_changes_have_the_filled_and_the_decided_cells(tmp_path):
+    header = ["id", "title", "price", "category", "type", "colour", "pattern"]
+    rows = [
+        ["1", "Red chinos", "9", "Bottoms", "", "Red", "Plain"],
+        ["2", "Vest", "9", "Tops", "Vest", "Red", "Plain"],
+        ["3", "", "9", "Tops", "Vest", "", "Plain"],
+    ]
+    fill(write_rows(tmp_path / "in.csv", [header, *rows]), MODEL, tmp_path / "f.csv", precision=0)
+    review = ReviewSession(tmp_path / "f.review.csv", MODEL)
+    review.decide(*review.cells[0], "Mauve")
+    review.merge(changes=tmp_path / "changes.csv")
+    assert read_rows(tmp_path / "changes.csv") == [
+        ["id", "category", "type", "colour", "pattern"],
+        ["1", "Bottoms", "Trousers", "Red", "Plain"],
+        ["3", "Tops", "Vest", "Mauve", "Plain"],
+    ]

@@ -5,6 +5,7 @@ import errno
 import gzip
 import hashlib
 import os
+import shutil
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -82,18 +83,6 @@ def _read(path: Path, encoding: str, split: Callable[[IO[str]], Iterator[str]]) 
             yield piece
 
 
-def check_outputs(outputs: Sequence[Path], source: object) -> None:
-    """Refuse, before any work, names that cannot be written or would overwrite the input."""
-    for index, out in enumerate(outputs):
-        is_source = isinstance(source, str | os.PathLike) and Path(source).exists()
-        if is_source and out.exists() and out.samefile(source):  # type: ignore[arg-type]
-            raise InputError(f"{out} is the catalogue itself. Give the output another name.")
-        if out.is_dir() or not out.parent.is_dir():
-            raise InputError(f"Cannot write {out}. Give a file name in a folder that exists.")
-        if out.resolve() in map(Path.resolve, outputs[:index]):
-            raise InputError(f"Two outputs are called {out}. Give one another name.")
-
-
 @contextmanager
 def written_whole(out: Path, folder: Path | None = None, durable: bool = True) -> Iterator[Path]:
     """Yield a temporary name with the same suffix, which becomes `out` if all goes well.
@@ -108,6 +97,8 @@ def written_whole(out: Path, folder: Path | None = None, durable: bool = True) -
         if durable:
             with open(partial, "rb+") as file:
                 os.fsync(file.fileno())
+        if out.exists():
+            shutil.copymode(out, partial)
         partial.replace(out)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):

@@ -80,6 +80,8 @@ class Layout:
         return self.path_style is not None and self.node_ids is None
 
     def to_saved(self) -> dict[str, Any]:
-        portable = replace(self, image=None) if os.path.isabs(self.image or "") else self
+        pattern = self.image or ""
+        has_secret = "://" in pattern and ("@" in pattern or "?" in pattern)
+        portable = replace(self, image=None) if os.path.isabs(pattern) or has_secret else self
         left_out = {*NOT_REMEMBERED, *(["node_ids"] if self.node_ids is None else [])}
         return {key: value for key, value in asdict(portable).items() if key not in left_out}

@@ -11,15 +11,17 @@ from typing import Any, TypeAlias
 
 from datasets import Dataset
 
+from mm_attr.catalogue.caches import cache_folder
 from mm_attr.catalogue.cells import PathStyle, first_photo, plain_text, split_photos
 from mm_attr.catalogue.changes import ChangesFile
 from mm_attr.catalogue.columns import column_key
 from mm_attr.catalogue.dataset import dataset_row, product_features
 from mm_attr.catalogue.formats import open_table
-from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, is_empty
+from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, Changes, is_empty
+from mm_attr.catalogue.formats.frames import FrameTable
 from mm_attr.catalogue.labels import NOT_IN_TAXONOMY, LabelColumns
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.photos.opening import is_url
+from mm_attr.catalogue.photos.locations import is_url
 from mm_attr.catalogue.shops import SIGNATURE_COLUMNS, recognise_shop
 from mm_attr.catalogue.splits import group_rows
 from mm_attr.errors import InputError
@@ -130,6 +132,11 @@ class Catalogue:
                 return []
         return [self.table.require(part) if i % 2 else part for i, part in enumerate(parts)]
 
+    @property
+    def photo_folders(self) -> list[Path]:
+        """A cell can name any picture on the disk, and only those in here may be shown."""
+        return [self.table.path.parent, self.image_root, cache_folder("embedded")]
+
     def _check_roles(self) -> None:
         if not self.text_columns and not self.image_pattern:
             raise InputError(
@@ -226,17 +233,22 @@ class Catalogue:
         root = self.image_root
         return filter(None, (p if is_url(p) else self.shop.photo_file(root, p) for p in locations))
 
+    def _edits(self, changes: Iterable[Mapping[str, str]]) -> tuple[list[str], Changes]:
+        """Return the columns to append, and each row's cells by column."""
+        fields, added = self.labels.columns, self.shop.header[len(self.table.header) :]
+        if all(field.is_column for field in fields.values()):  # no row need be read again
+            return added, ({fields[n].column: t for n, t in texts.items()} for texts in changes)
+        rows = zip(changes, self.table.rows(), strict=False)
+        return added, (self.labels.cells(row, texts) for texts, row in rows)
+
+    def filled_frame(self, changes: Iterable[Mapping[str, str]]) -> Any:
+        assert isinstance(self.table, FrameTable)
+        return self.table.filled(*self._edits(changes))
+
     def write(self, out: Path, changes: Iterable[Mapping[str, str]]) -> None:
         """Write a copy, given each row's new attribute cells. Absent attributes are appended."""
-        fields = self.labels.columns
-        cells: Iterator[dict[int, str]]
-        if all(field.is_column for field in fields.values()):  # no row need be read again
-            cells = ({fields[name].column: t for name, t in texts.items()} for texts in changes)
-        else:
-            rows = zip(changes, self.table.rows(), strict=False)
-            cells = (self.labels.cells(row, texts) for texts, row in rows)
         try:
-            self.table.write(out, self.shop.header[len(self.table.header) :], cells)
+            self.table.write(out, *self._edits(changes))
         except UnicodeEncodeError as error:
             raise InputError(
                 f"A filled value cannot be written in {self.layout.encoding}. "

@@ -1,19 +1,20 @@
 """Loading and splitting whatever a user names: a CSV catalogue, a corpus or a dataset."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from datasets import Dataset, DatasetDict
 
 from mm_attr.catalogue.corpora import amazon, kaggle, rakuten
 from mm_attr.catalogue.dataset import holds_products
+from mm_attr.catalogue.formats import TableSource
+from mm_attr.catalogue.formats.frames import is_frame
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.reader import Catalogue
 from mm_attr.errors import InputError
 
-Source: TypeAlias = str | os.PathLike[str] | Dataset | DatasetDict
+Source: TypeAlias = TableSource | DatasetDict
 
 
 @dataclass
@@ -37,13 +38,16 @@ def open_source(
         raise InputError("A corpus has its own attributes. Leave out --attributes and --path.")
     if isinstance(source, Mapping):
         return Splits(source, layout)
+    if layout.corpus and is_frame(source):
+        raise InputError("A corpus is read from its own files, and not from a DataFrame.")
+    files: Any = source
     if layout.corpus == "kaggle":
-        return Splits(kaggle.load_kaggle(source), kaggle.LAYOUT)
+        return Splits(kaggle.load_kaggle(files), kaggle.LAYOUT)
     if layout.corpus == "amazon":
-        parts = amazon.load_amazon(source, layout.amazon_category, max_depth=layout.max_depth)
+        parts = amazon.load_amazon(files, layout.amazon_category, max_depth=layout.max_depth)
         return Splits(parts, replace(amazon.LAYOUT, max_depth=layout.max_depth))
     if layout.corpus == "rakuten":
-        return Splits(rakuten.load_rakuten(source, layout), layout)
+        return Splits(rakuten.load_rakuten(files, layout), layout)
     if layout.corpus:
         raise InputError(f"--corpus is kaggle, amazon or rakuten, not {layout.corpus!r}.")
     if isinstance(source, Dataset) and holds_products(source):

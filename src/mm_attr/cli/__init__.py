@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
@@ -31,6 +32,7 @@ app.add_typer(search.app, name="search")
 def _quiet_libraries(context: typer.Context) -> None:
     """Hide a bar for each file of weights, and timm's note on the classifier that we cut off."""
     logging.getLogger("timm").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module="PIL")  # a photo that fails gets our own line
     if context.invoked_subcommand != "push":  # an upload is worth watching
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 

@@ -3,11 +3,14 @@ from typing import Annotated
 
 from typer import Option
 
+from mm_attr.cli import options
+
 
 def demo(
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write.")] = Path("mm-attr-demo"),
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Draw a synthetic catalogue, train on it and fill it."""
     from mm_attr.workflows.demo.run import demo
 
-    print(demo(out))
+    print(demo(out, overwrite))

@@ -17,6 +17,7 @@ def export(
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the exported model.")],
     int8: Annotated[bool, Option("--int8", help="Use 8-bit arithmetic.")] = False,
     catalogue: Annotated[str | None, Option(metavar="FILE", help=SAMPLE_HELP)] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write a copy of a model that runs in ONNX Runtime."""
     if int8 != bool(catalogue):
@@ -26,5 +27,5 @@ def export(
         )
     from mm_attr.workflows.export import export_onnx
 
-    export_onnx(model, out, int8=catalogue, layout=layout)
+    export_onnx(model, out, int8=catalogue, layout=layout, overwrite=overwrite)
     print(f"The exported model is in {out}.")

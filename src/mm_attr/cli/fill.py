@@ -17,16 +17,18 @@ def fill(
     precision: options.Precision = 0.95,
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML page.")] = None,
     inputs: options.Inputs = "both",
+    changes: options.Changes = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Fill the blank cells that are sure enough, and list the others for review.
 
     Without --model, it first learns from the catalogue's own labelled cells.
     """
-    from mm_attr.workflows.fill.filling import fill
+    from mm_attr.workflows.fill.run import fill
 
     settings: dict[str, Any] = {"inputs": inputs, "precision": precision, "report": report}
     if recipe:
         from mm_attr.attributes.training.recipe import Recipe
 
         settings["recipe"] = Recipe(**recipe)
-    print(fill(catalogue, model, out, layout, **settings))
+    print(fill(catalogue, model, out, layout, changes=changes, overwrite=overwrite, **settings))

@@ -15,9 +15,13 @@ def merge(
         Path | None, Option(metavar="FILE", help="By default, NAME.reviewed.csv.")
     ] = None,
     model: Annotated[str | None, Option(metavar="FOLDER", help=options.MODEL_HELP)] = None,
+    changes: options.Changes = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write the filled catalogue with the decisions from the review page in it."""
     from mm_attr.review.session import ReviewSession
 
-    written, count = ReviewSession(review, model, layout).merge(out)
+    written, count = ReviewSession(review, model, layout).merge(out, changes, overwrite)
     print(f"Wrote {written} with {count:,} decided cells.")
+    if changes:
+        print(f"{changes} has the products that were filled or decided, for importing.")

@@ -11,11 +11,17 @@ from typer import Argument, Option
 from mm_attr.catalogue.layout import AMAZON_CLOTHING, Layout
 
 Catalogue = Annotated[
-    str, Argument(metavar="CATALOGUE", help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")
+    str, Argument(metavar="CATALOGUE", help="A CSV, TSV, JSON, XML, Parquet or xlsx file.")
 ]
 Inputs = Annotated[str, Option(metavar="both|text|image", help="What to predict from.")]
 Precision = Annotated[
     float, Option(help="The share of written cells that should be right. 0 writes them all.")
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace outputs that were edited, or that are not ours.")
+]
+Changes = Annotated[
+    Path | None, Option(metavar="FILE", help="Also write only what changed, for the importer.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 MODEL_HELP = "A model's folder or Hub repository."
@@ -40,6 +46,9 @@ COLUMNS = (
     _option("blanks", list[str], "A further spelling of blank. Repeatable.", "TEXT"),
     _option("list_separator", str, "Splits a cell into values that are all right.", "TEXT"),
     _option("taxonomy", Path, "The categories that a path may take.", "FILE"),
+    _option(
+        "shop", str, "Whose export it is. Recognised by default; none is a plain table.", "NAME"
+    ),
     _option("sheet", str, "The sheet of a workbook.", "NAME"),
     _option("encoding", str, "The file's text encoding.", "NAME", "utf-8"),
 )

@@ -9,6 +9,7 @@ from typer import Argument, Option, Typer
 from mm_attr.catalogue.layout import Layout
 from mm_attr.cli import options
 from mm_attr.errors import InputError
+from mm_attr.hub.outputs import Output, claimed
 
 if TYPE_CHECKING:
     from mm_attr.search import Hit
@@ -21,8 +22,8 @@ app = Typer(
 
 COLUMNS = options.only(
     options.COLUMNS + options.CORPUS,
-    *("id", "title", "description", "text", "image", "image_root", "encoding", "sheet"),
-    *("corpus", "amazon_category"),
+    *("id", "title", "description", "text", "image", "image_root", "encoding"),
+    *("sheet", "shop", "corpus", "amazon_category"),
 )
 GROUPED_COLUMNS = COLUMNS + options.only(options.TARGETS, "group_by")
 PRETRAINED_HELP = (
@@ -46,6 +47,7 @@ def train(
     pretrained: Annotated[str | None, Option(metavar="NAME", help=PRETRAINED_HELP)] = None,
     backbone: Annotated[str | None, Option(metavar="NAME", help="Any timm model.")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Learn from a catalogue's pairs of text and photo."""
     from mm_attr.metrics.retrieval import describe_retrieval
@@ -53,7 +55,7 @@ def train(
     from mm_attr.workflows.search.train import train_search
 
     recipe = SearchRecipe(method, features, vocabulary, backbone, pretrained, seed)
-    print(describe_retrieval(train_search(catalogue, out, layout, recipe)))
+    print(describe_retrieval(train_search(catalogue, out, layout, recipe, overwrite=overwrite)))
 
 
 @app.command()
@@ -151,6 +153,7 @@ def evaluate(
     gallery: Annotated[int, Option(help="How many products to search among.")] = 1000,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the curves, as PNG.")] = None,
     as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Score a search model in both directions, beside the random and frequency baselines."""
     from mm_attr.metrics.retrieval import describe_retrieval
@@ -159,7 +162,9 @@ def evaluate(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError("End --plot in .png, .svg or .pdf.")
-    scores = evaluate_search(catalogue, model, layout, gallery=gallery)
-    print(json.dumps(scores, indent=2) if as_json else describe_retrieval(scores))
-    if plot:
-        plot_curves({"model": scores}, plot)
+    with claimed([picture := Output(plot, "plot", overwrite) if plot else None], catalogue):
+        scores = evaluate_search(catalogue, model, layout, gallery=gallery)
+        print(json.dumps(scores, indent=2) if as_json else describe_retrieval(scores))
+        if picture:
+            with picture.writing() as partial:
+                plot_curves({"model": scores}, partial)

@@ -15,10 +15,11 @@ def train(
     catalogue: options.Catalogue,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the model.")],
     inputs: options.Inputs = "both",
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Learn from a catalogue's labelled cells. Run it again to resume."""
     from mm_attr.attributes.training.recipe import Recipe
     from mm_attr.workflows.train import train
 
-    scores = train(catalogue, out, layout, Recipe(inputs=inputs, **recipe))
+    scores = train(catalogue, out, layout, Recipe(inputs=inputs, **recipe), overwrite=overwrite)
     print(f"Scores on held-out rows\n\n{describe_scores(scores)}")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from huggingface_hub import cached_assets_path
 from torch import Tensor
 
+from mm_attr.catalogue.caches import cache_folder, writing_cache
 from mm_attr.errors import InputError
 from mm_attr.hub.database import transaction
 
@@ -32,10 +32,10 @@ class FeatureCache:
     def __init__(
         self, fingerprint: str, image_size: Sequence[int], folder: Path | None = None
     ) -> None:
-        folder = folder or cached_assets_path("mm_attr", subfolder="features")
+        folder = folder or cache_folder("features")
         height, width = image_size
         self.path = folder / f"{fingerprint}-{height}x{width}-v{VERSION}.sqlite"
-        with self._connect() as database:
+        with writing_cache(folder), self._connect() as database:
             database.execute(
                 "CREATE TABLE IF NOT EXISTS photos (key TEXT PRIMARY KEY, vector BLOB)"
             )

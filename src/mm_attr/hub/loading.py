@@ -12,7 +12,7 @@ from transformers import PreTrainedConfig
 
 from mm_attr.errors import InputError, first_line
 
-FORMAT_VERSION = 1  # of models, indexes and reviews alike
+FORMAT_VERSION = 2  # of models, indexes and reviews alike
 HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
 
 # transformers swaps torch's default type and some of its functions while it builds a model.

@@ -20,13 +20,9 @@ class DecisionRecord:
         with transaction(self.file, f"Cannot keep decisions in {self.file}") as database:
             return database.execute(statement, values).fetchall()
 
-    def values(self) -> dict[tuple[str, str], str | None]:
-        """By product key and attribute, oldest first."""
-        rows = self._run("SELECT product, attribute, value FROM decisions ORDER BY number")
-        return {(key, name): value for key, name, value in rows}
-
-    def ids_and_attributes(self) -> list[tuple[str, str]]:
-        return self._run("SELECT id, attribute FROM decisions")
+    def rows(self) -> list[tuple[str, str, str, str | None]]:
+        """Each decision's product key, id, attribute and value, oldest first."""
+        return self._run("SELECT product, id, attribute, value FROM decisions ORDER BY number")
 
     def add(self, key: str, id_: str, attribute: str, value: str | None) -> None:
         self._run("REPLACE INTO decisions VALUES (NULL, ?, ?, ?, ?)", key, id_, attribute, value)

@@ -4,20 +4,21 @@ import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import starmap
 from pathlib import Path
 
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.run import ModelSource, PredictionRun
-from mm_attr.catalogue.files import check_outputs, digest, looks_like_formula, written_whole
+from mm_attr.catalogue.files import digest, looks_like_formula
 from mm_attr.catalogue.formats import FORMATS, check_format, open_table
 from mm_attr.catalogue.formats.base import is_empty
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.photos.opening import is_url
+from mm_attr.catalogue.photos.locations import is_url, may_be_shown
 from mm_attr.catalogue.photos.supply import check_photos
 from mm_attr.catalogue.reader import Catalogue
 from mm_attr.errors import InputError
+from mm_attr.hub.outputs import DECISIONS_SUFFIX, Output, claimed
 from mm_attr.review.file import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
 from mm_attr.review.record import DecisionRecord
 from mm_attr.schema.product import Photo, Product
@@ -26,6 +27,8 @@ from mm_attr.schema.values import fold
 logger = logging.getLogger(__name__)
 
 MAX_VALUE_CHARACTERS = 1000
+
+Location = str | os.PathLike[str]
 
 
 @dataclass
@@ -48,7 +51,7 @@ class ReviewSession:
 
     def __init__(
         self,
-        review: str | os.PathLike[str],
+        review: Location,
         model: ModelSource | None = None,
         layout: Layout | None = None,
         inputs: str = "both",
@@ -60,7 +63,11 @@ class ReviewSession:
         self.source = Catalogue(self.filled, layout or Layout(), self.run.layout)
         self.products: dict[str, Product] = {}
         self.cells: list[tuple[str, str]] = []
-        for key, product in self._rows():
+        shop_ids = self.source.id_column if self.source.shop.name else None
+        self._key_of_id: dict[str, str | None] = {}
+        for key, product, row in self._rows():
+            if key and shop_ids is not None and row[shop_ids].strip():
+                self._key_of_id[product.id] = None if product.id in self._key_of_id else key
             if names := [name for name in product.blanks if _cell(product.id, name) in doubtful]:
                 self.products[key] = product
                 self.cells += [(key, name) for name in names]
@@ -69,30 +76,34 @@ class ReviewSession:
         found = {_cell(self.products[key].id, name) for key, name in self.cells}
         if lost := len(doubtful - found):
             logger.warning("%d cells of %s are not blanks of %s.", lost, review, self.filled)
-        self.record = DecisionRecord(beside(self.filled, ".decisions.sqlite"))
+        self.record = DecisionRecord(beside(self.filled, DECISIONS_SUFFIX))
 
     def check_photos(self) -> None:
         if self.run.uses_photos:
             photos = [p.photo for p in self.products.values() if p.photo]
             check_photos(photos, len(photos))
 
-    def _rows(self) -> Iterator[tuple[str, Product]]:
-        """Yield each row's key and product. A key follows its product's id and text."""
+    def _rows(self) -> Iterator[tuple[str, Product, list[str]]]:
+        """Yield each row with its key and product. A key follows its product's id and text."""
         repeats: Counter[str] = Counter()
         for number, row in self.source.numbered_rows():
             if not number:
-                yield "", Product()
+                yield "", Product(), row
                 continue
             product = self.source.product(row, number)
             identity = digest(
                 product.id, product.text or os.path.basename(str(product.photo or ""))
             )
             repeats[identity] += 1
-            yield f"{identity}-{repeats[identity]}", product
+            yield f"{identity}-{repeats[identity]}", product, row
 
     def decisions(self) -> dict[tuple[str, str], str | None]:
-        """Each settled cell's value, or None where it was skipped, oldest first."""
-        return self.record.values()
+        """Each settled cell's value, or None where it was skipped, oldest first.
+
+        A shop's own id outlasts a change in the text, as when a new model reads more columns.
+        """
+        rows = self.record.rows()
+        return {(self._key_of_id.get(id_) or key, name): value for key, id_, name, value in rows}
 
     def counts(self) -> dict[str, int]:
         decisions = self.decisions()
@@ -114,10 +125,12 @@ class ReviewSession:
         decided = {n: value for n in predictor.schema.names if (value := decisions.get((key, n)))}
         known = decided | product.known
         informed = replace(product, labels={n: [value] for n, value in known.items()})
-        (prediction,) = predictor.predict_many(self.run.requests([informed]))
+        (request,) = self.run.requests([informed])
+        (prediction,) = predictor.predict_many([request])
         # A photo still helps a person, but nothing is downloaded that the fill did not use.
-        photo = None if is_url(product.photo) and not self.run.uses_photos else product.photo
-        return OpenCell(key, name, product, known, prediction, photo)
+        photo = request.photo if is_url(product.photo) else product.photo
+        is_shown = may_be_shown(product.photo, self.source.photo_folders)
+        return OpenCell(key, name, product, known, prediction, photo if is_shown else None)
 
     def decide(self, key: str, attribute: str, value: str | None) -> None:
         """Settle a cell with a value, known to the model or new, or skip it with None."""
@@ -134,7 +147,7 @@ class ReviewSession:
         if looks_like_formula(value) and not schema.knows(attribute, value):
             raise InputError("A spreadsheet would take that value for a formula. Reword it.")
         if not self.source.labels.written(attribute, value):
-            raise InputError(f"{value!r} is not in the taxonomy.")
+            raise InputError(f"{value!r} is not in the taxonomy, or this file cannot hold it.")
         return schema.spellings(attribute, value)[0]
 
     def undo(self) -> None:
@@ -143,32 +156,46 @@ class ReviewSession:
     def reopen_skipped(self) -> None:
         self.record.forget_skips()
 
-    def merge(self, out: str | os.PathLike[str] | None = None) -> tuple[Path, int]:
-        """Write the filled catalogue with the decisions in it. Return its name and their number."""
+    def merge(
+        self, out: Location | None = None, changes: Location | None = None, overwrite: bool = False
+    ) -> tuple[Path, int]:
+        """Write the filled catalogue with the decisions in it. Return its name and their number.
+
+        `changes` gets only the products that the fill or a person changed, for the shop's importer.
+        """
         stem = beside(self.filled, ".reviewed")
-        out = Path(out or f"{stem}{self.filled.name[len(stem.stem) :]}")
-        check_outputs([out], self.filled)
-        check_format(self.filled, out)
-        values: dict[str, dict[str, str]] = defaultdict(dict)
+        merged = Output(
+            out or f"{stem}{self.filled.name[len(stem.stem) :]}", "reviewed catalogue", overwrite
+        )
+        changed = Output(changes, "changes file", overwrite) if changes else None
+        inputs = self.filled, self.review, self.source.layout.taxonomy
+        with claimed([merged, changed], *inputs), ExitStack() as whole:
+            check_format(self.filled, merged.path)
+            if changed:
+                self.source.check_changes(changed.path)
+            decided, guessed = zip(*self._cells_to_merge(), strict=True)
+            self.source.write(whole.enter_context(merged.writing()), decided)
+            if changed:
+                cells = map(dict.__or__, guessed, decided)
+                self.source.write_changes(whole.enter_context(changed.writing()), cells)
+        return merged.path, sum(map(len, decided))
+
+    def _cells_to_merge(self) -> Iterator[tuple[dict[str, str], dict[str, str]]]:
+        """Yield each row's decided cells, and those that the fill wrote."""
+        labels, values = self.source.labels, defaultdict[str, dict[str, str]](dict)
         for (key, name), value in self.decisions().items():
-            if value and name in self.source.labels.columns:
-                values[key][name] = self.source.labels.written(name, value)
-        # A person outranks a later fill, but not a value that the catalogue now gives itself.
-        decided = set(starmap(_cell, self.record.ids_and_attributes()))
-        guessed = {
-            cell for cell, filled in _reviewed_cells(self.review) if filled and cell in decided
-        }
-        changes = [
-            {
-                name: value
-                for name, value in values.get(key, {}).items()
-                if name in product.blanks or _cell(product.id, name) in guessed
+            if value and name in labels.columns and (text := labels.written(name, value)):
+                values[key][name] = text
+        written = {cell for cell, is_filled in _reviewed_cells(self.review) if is_filled}
+        for key, product, row in self._rows():
+            guessed = {
+                name: labels.columns[name].text(row)
+                for name in product.labels
+                if _cell(product.id, name) in written and name not in product.blanks
             }
-            for key, product in self._rows()
-        ]
-        with written_whole(out) as partial:
-            self.source.write(partial, changes)
-        return out, sum(map(len, changes))
+            # A person outranks a later fill, but not a value that the catalogue now gives itself.
+            open_names = {*product.blanks, *guessed}
+            yield {n: text for n, text in values.get(key, {}).items() if n in open_names}, guessed
 
 
 def _reviewed_cells(review: Path) -> Iterator[tuple[tuple[str, str], bool]]:

@@ -22,6 +22,7 @@ class Product:
         labels: Each attribute's values, any of which is right. A path is `A > B`.
         blanks: The attributes whose cells may be filled.
         cells: The whole row by column name, where something filters by it.
+        hides_photo: The photo lies outside the catalogue's folders, and is never served.
     """
 
     id: str = ""
@@ -30,6 +31,7 @@ class Product:
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     blanks: Sequence[str] = ()
     cells: Mapping[str, str] = field(default_factory=dict)
+    hides_photo: bool = False
 
     @property
     def photo(self) -> Photo | None:

@@ -11,10 +11,12 @@ from mm_attr.attributes.predicting.run import PredictionRun
 from mm_attr.attributes.training.learner import Learner
 from mm_attr.attributes.training.recipe import Recipe
 from mm_attr.catalogue.dataset import products_in
-from mm_attr.catalogue.files import check_outputs, spreadsheet_safe_csv, written_whole
+from mm_attr.catalogue.files import spreadsheet_safe_csv
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.sources import Source
 from mm_attr.encoders.host import borrowed_state
+from mm_attr.encoders.processes import start_processes
+from mm_attr.hub.outputs import Output, claimed
 from mm_attr.metrics.chains import choice_is_right
 from mm_attr.schema.chain import Schema
 from mm_attr.schema.problems import Problems
@@ -35,34 +37,39 @@ class Suspect(NamedTuple):
     suspicion: float
 
 
-@borrowed_state()
 def audit(
     catalogue: Source,
     out: str | os.PathLike[str],
     layout: Layout | None = None,
     recipe: Recipe | None = None,
+    *,
+    overwrite: bool = False,
 ) -> list[Suspect]:
     """Rank the labels that a model trained without their row disagrees with, into a CSV file."""
-    check_outputs([Path(out)], catalogue)
+    output, is_first = Output(out, "list of suspects", overwrite), start_processes().is_main_process
+    with claimed([output] if is_first else [], catalogue, layout and layout.taxonomy):
+        suspects = _ranked(catalogue, layout or Layout(), recipe or Recipe())
+        if is_first:
+            with (
+                output.writing() as partial,
+                spreadsheet_safe_csv(partial, Suspect._fields) as write,
+            ):
+                write(*([*s[:4], f"{s.confidence:.4f}", f"{s.suspicion:.6f}"] for s in suspects))
+    return suspects
+
+
+@borrowed_state()
+def _ranked(catalogue: Source, layout: Layout, recipe: Recipe) -> list[Suspect]:
     suspects: list[Suspect] = []
     with tempfile.TemporaryDirectory() as checkpoints:
-        learner = Learner.prepare(
-            catalogue, layout or Layout(), recipe or Recipe(), Path(checkpoints), with_test=True
-        )
+        learner = Learner.prepare(catalogue, layout, recipe, Path(checkpoints), with_test=True)
         schema = learner.infer_schema(learner.everything)
         for predictor, products in learner.cross_validate(schema, FOLDS):
             run = PredictionRun.start(predictor, "both", Problems(quiet=True))
             predictions = run.predict_hidden(products, ALTERNATIVES)
             for product, prediction in zip(products_in(products), predictions, strict=True):
                 suspects += _suspects(product, prediction, schema)
-    suspects.sort(key=lambda suspect: -suspect.suspicion)
-    with (
-        written_whole(Path(out)) as partial,
-        spreadsheet_safe_csv(partial, Suspect._fields) as write,
-    ):
-        for suspect in suspects:
-            write([*suspect[:4], f"{suspect.confidence:.4f}", f"{suspect.suspicion:.6f}"])
-    return suspects
+    return sorted(suspects, key=lambda suspect: -suspect.suspicion)
 
 
 def _suspects(product: Product, prediction: Prediction, schema: Schema) -> Iterator[Suspect]:

@@ -17,31 +17,36 @@ from mm_attr.catalogue.sources import Source, open_source
 from mm_attr.encoders.host import borrowed_state
 from mm_attr.encoders.weights import weights_digest
 from mm_attr.errors import InputError
-from mm_attr.hub import folders
+from mm_attr.hub.folders import ModelFolder
+from mm_attr.hub.outputs import claimed
 from mm_attr.hub.publish import write_model_folder
 from mm_attr.schema.product import Product
 
 CALIBRATION_ROWS = 256
 
 
-@borrowed_state()
 def export_onnx(
     model: ModelSource,
     out: str | os.PathLike[str],
     *,
     int8: Source | None = None,
     layout: Layout | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write a copy of the model that runs in ONNX Runtime, wherever a model folder is taken.
 
     `int8` is a catalogue or a corpus, whose products set the ranges of 8-bit arithmetic.
     """
-    folders.check_output_folder(out := Path(out))
+    out = Path(out)
     if (out / "config.json").exists() and not (out / FOLDER / MANIFEST).exists():
         raise InputError(f"{out} holds a model that is not an export. Give --out another folder.")
-    run = PredictionRun.start(model, "both", device="cpu")
+    with claimed([folder := ModelFolder(out, "model's export", overwrite)]), borrowed_state():
+        _export(PredictionRun.start(model, "both", device="cpu"), folder, int8, layout or Layout())
+
+
+def _export(run: PredictionRun, out: ModelFolder, int8: Source | None, layout: Layout) -> None:
     predictor = AttributePredictor(run.predictor.model.cpu(), run.predictor.processor)
-    requests = [] if int8 is None else list(run.requests(_sample(int8, layout or Layout(), run)))
+    requests = [] if int8 is None else list(run.requests(_sample(int8, layout, run)))
 
     def write(folder: Path) -> None:
         write_model_folder(predictor.model, predictor.processor, folder)
@@ -54,7 +59,7 @@ def export_onnx(
         manifest = {"weights": weights_digest(predictor.model), "precision": precision}
         (graphs / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 
-    folders.install(write, out)
+    out.install(write)
 
 
 def _sample(catalogue: Source, layout: Layout, run: PredictionRun) -> Iterator[Product]:

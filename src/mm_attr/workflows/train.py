@@ -3,7 +3,6 @@
 import logging
 import os
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
@@ -19,7 +18,8 @@ from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.sources import Source
 from mm_attr.encoders.host import borrowed_state
 from mm_attr.encoders.processes import from_first_process, start_processes
-from mm_attr.hub import folders
+from mm_attr.hub.folders import ModelFolder
+from mm_attr.hub.outputs import claimed
 from mm_attr.metrics.chains import Reference, score_chains
 from mm_attr.schema.problems import Problems
 
@@ -49,21 +49,29 @@ class HeldOut:
                 self.usual += pairs
 
 
-@borrowed_state()
 def train(
     catalogue: Source,
     out: str | os.PathLike[str],
     layout: Layout | None = None,
     recipe: Recipe | None = None,
+    *,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Train and calibrate a model into the folder `out`, and return its held-out scores.
 
     `catalogue` is a file, a corpus, a dataset or the result of a loader. After an interruption,
     the same call resumes from the last checkpoint.
     """
-    out = Path(out)
-    folders.check_output_folder(out)
-    learner = Learner.prepare(catalogue, layout or Layout(), recipe or Recipe(), out)
+    folder = ModelFolder(out, "trained model", overwrite)
+    with claimed([folder] if start_processes().is_main_process else []):
+        return train_into(folder, catalogue, layout or Layout(), recipe or Recipe())
+
+
+@borrowed_state()
+def train_into(
+    out: ModelFolder, catalogue: Source, layout: Layout, recipe: Recipe
+) -> dict[str, Any]:
+    learner = Learner.prepare(catalogue, layout, recipe, out.path)
     training, validation = learner.parts["train"], learner.parts.get("validation")
     whole, held_out = learner.source.whole, HeldOut()
     is_small = whole is not None and len(training) < CROSS_VALIDATE_BELOW_ROWS
@@ -96,6 +104,6 @@ def train(
     processes = start_processes()
     processes.wait_for_everyone()
     if processes.is_main_process:
-        folders.install(predictor.save_pretrained, out)
-        logger.info("The model is in %s.", out)
+        out.install(predictor.save_pretrained)
+        logger.info("The model is in %s.", out.path)
     return from_first_process(scores)

@@ -29,7 +29,7 @@ if "LOCAL_RANK" in os.environ:
         return wrapper
 
     FeatureCache.write = noting(FeatureCache.write, lambda cache, vectors: vectors)
-    folders.install = noting(folders.install, lambda *_: ["saved"])
+    folders.ModelFolder.install = noting(folders.ModelFolder.install, lambda *_: ["saved"])
 """
 
 

@@ -36,11 +36,15 @@ def add_callback(monkeypatch, callback):
 
 
 def test_a_model_folder_holds_no_pickle_path_or_product(model_folder, catalogue):
-    files = list(model_folder.iterdir())
+    files = list(model_folder.glob("[!.]*"))
     assert {file.suffix for file in files} == {".json", ".safetensors", ".model", ".md"}
-    assert json.loads((model_folder / "config.json").read_text())["format_version"] == 1
+    assert json.loads((model_folder / "config.json").read_text())["format_version"] == 2
     for secret in (str(model_folder.parent), read_rows(catalogue)[1][1]):
-        assert not any(secret.encode() in file.read_bytes() for file in files)
+        assert not any(
+            secret.encode() in file.read_bytes()
+            for file in model_folder.rglob("*")
+            if file.is_file()
+        )
 
 
 def test_resuming_after_a_kill_gives_the_uninterrupted_model(
@@ -176,7 +180,7 @@ def test_bad_photos_are_survived_and_missing_ones_stop_the_run(
     catalogue, tiny_recipe, tmp_path, caplog
 ):
     moved = write_rows(tmp_path / "catalogue.csv", read_rows(catalogue)[:41])
-    with pytest.raises(InputError, match=f"no photo at {tmp_path}/images/"):
+    with pytest.raises(InputError, match=f"should be in {tmp_path}/images"):
         train(moved, tmp_path / "model", LAYOUT, tiny_recipe())
     shutil.copytree(catalogue.parent / "images", tmp_path / "images")
     (tmp_path / "images" / "0003.png").write_text("not a photo")

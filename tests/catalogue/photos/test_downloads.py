@@ -2,6 +2,7 @@ import io
 import threading
 import time
 from contextlib import suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from PIL import Image
 from support import loopback_server, write_rows
 
-from mm_attr import Layout, fill, train
+from mm_attr import InputError, Layout, fill, train
 from mm_attr.catalogue.photos.downloads import PhotoDownloader
 from mm_attr.errors import PhotoError
 
@@ -26,11 +27,14 @@ class PhotoHost(BaseHTTPRequestHandler):
         if kind == "silent":
             time.sleep(0.5)
         statuses = {"gone": 404, "busy": 503, "flaky": 503 if first_try else 200}
+        statuses |= {"wait": 429 if first_try else 200, "closed": 429}
         redirects = {"moved": "/ok", "loop": "/loop", "local": f"file://{__file__}"}
         body = {"page": b"<html>", "large": PHOTO * 1000}.get(kind, PHOTO)
         with suppress(ConnectionError):
             self.send_response(302 if kind in redirects else statuses.get(kind, 200))
             self.send_header("Location", redirects.get(kind, ""))
+            if kind in ("wait", "closed"):
+                self.send_header("Retry-After", self.server.retry_after)
             if kind == "cut":
                 self.send_header("Content-Length", 2 * len(body))
             self.end_headers()
@@ -109,3 +113,30 @@ def test_training_and_filling_go_on_past_failed_downloads(host, tiny_recipe, tmp
     host.requests.clear()
     fill(table, tmp_path / "model", tmp_path / "filled.csv", inputs="text")
     assert host.requests == []
+
+
+@pytest.mark.parametrize(("header", "least"), [("1", 1), ("soon", 0), (None, 1)])
+def test_retry_after_is_honoured(host, downloader, header, least):
+    host.retry_after, start = header or formatdate(time.time() + 2, usegmt=True), time.monotonic()
+    (result,) = downloader.fetch_all([f"{host.url}/wait"])
+    assert (Path(result).read_bytes(), len(host.requests)) == (PHOTO, 2)
+    assert time.monotonic() - start >= least - 0.01
+
+
+def test_a_host_that_asks_for_a_long_pause_is_left_alone(host, downloader):
+    host.retry_after = "3600"
+    for kind in ("closed", "ok"):
+        assert "run again later" in str(downloader.fetch_all([f"{host.url}/{kind}"])[0])
+    assert host.requests == ["/closed"]
+
+
+def test_a_cache_that_cannot_be_written(
+    host, predictor, tiny_recipe, catalogue, tmp_path, monkeypatch
+):
+    (tmp_path / "file").touch()  # unlike permissions, this stops root too
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "file" / "x"))
+    assert fill(catalogue, predictor, tmp_path / "out.csv").filled_cells
+    with pytest.raises(InputError, match="Set HF_ASSETS_CACHE"):
+        PhotoDownloader().fetch_all([f"{host.url}/ok"])
+    with pytest.raises(InputError, match="Set HF_ASSETS_CACHE"):
+        train(catalogue, tmp_path / "model", Layout(["type"]), tiny_recipe())

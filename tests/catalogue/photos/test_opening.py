@@ -1,7 +1,9 @@
 import io
+import sys
 import weakref
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image
 
@@ -41,8 +43,11 @@ def test_photos_keep_their_colours(content, colour):
         (b"<html>", "not a picture"),
         (saved(Image.effect_noise((64, 64), 50), "JPEG")[:900], "truncated"),
         (saved(Image.new("1", (9000, 9000))), "pixels"),
+        (saved(Image.new("1", (70_000, 1))), "on a side"),
+        (saved(Image.new("RGB", (9, 9)), "EPS"), "usual format"),
+        (saved(Image.new("RGB", (9, 9)), "PCX"), "usual format"),
     ],
-    ids=["text", "truncated", "huge"],
+    ids=["text", "truncated", "huge", "long", "EPS", "PCX"],
 )
 def test_an_unreadable_photo_is_named(content, cause, tmp_path):
     (tmp_path / "bad.jpg").write_bytes(content)
@@ -72,3 +77,18 @@ def test_a_photo_that_fails_does_not_keep_its_batch_in_memory():
     batch, (error,) = predict()
     assert "not a picture" in str(error)
     assert batch() is None
+
+
+def test_a_very_large_photo_is_kept_small():
+    assert open_photo(saved(Image.new("1", (6000, 4000), 1))).size == (2000, 1334)
+
+
+def test_heic_comes_upright_through_its_extra(monkeypatch):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[ExifTags.Base.Orientation] = 6
+    pillow_heif.from_pillow(Image.new("RGB", (128, 64), "red")).save(file, exif=exif.tobytes())
+    photo = open_photo(file.getvalue(), at_least=16)
+    assert (photo.size, photo.getpixel((9, 9))) == ((64, 128), pytest.approx((255, 0, 0), abs=8))
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(PhotoError, match=r"\.\[heic\]"):
+        open_photo(file.getvalue())

@@ -108,7 +108,7 @@ def test_unseen_and_contradictory_cells_are_kept_and_reported(fill_rows):
 
 def test_missing_photos_stop_early_and_say_where(predictor, fresh_catalogue, tmp_path):
     moved, out = shutil.copy(fresh_catalogue, tmp_path), tmp_path / "out.csv"
-    with pytest.raises(InputError, match=f"{tmp_path}/images/.*--image-root"):
+    with pytest.raises(InputError, match=f"{tmp_path}/images\\..*--image-root"):
         fill(moved, predictor, out)
     assert not out.exists()
     assert not fill(
@@ -119,7 +119,7 @@ def test_missing_photos_stop_early_and_say_where(predictor, fresh_catalogue, tmp
 
 def test_the_input_is_never_overwritten(predictor, fresh_catalogue, tmp_path):
     (tmp_path / "alias.csv").symlink_to(fresh_catalogue)
-    with pytest.raises(InputError, match="the catalogue itself"):
+    with pytest.raises(InputError, match="is an input"):
         fill(fresh_catalogue, predictor, tmp_path / "alias.csv")
 
 
@@ -130,7 +130,7 @@ def test_an_interruption_leaves_the_old_output(predictor, fresh_catalogue, tmp_p
     (tmp_path / "out.csv").write_text("old")
     monkeypatch.setattr(predictor.backend, "search", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        fill(fresh_catalogue, predictor, tmp_path / "out.csv")
+        fill(fresh_catalogue, predictor, tmp_path / "out.csv", overwrite=True)
     assert [path.read_text() for path in tmp_path.glob("[!.]*")] == ["old"]
 
 

@@ -53,7 +53,7 @@ def interrupted(tmp_path, fresh_catalogue, monkeypatch):
 def test_a_fill_goes_on_where_it_stopped(interrupted):
     chunks, result = interrupted.fill()
     assert (chunks, result) == ([2, 3], interrupted.fill("whole")[1])
-    assert not list(interrupted.folder.glob(".*"))
+    assert not list(interrupted.folder.rglob("*.p[ra]*"))  # progress, or a partial file
 
 
 def test_a_changed_catalogue_starts_afresh(interrupted):
@@ -93,7 +93,7 @@ def test_a_fill_without_a_model_does_not_train_twice(catalogue, tmp_path, monkey
         patch.setattr("mm_attr.catalogue.reader.Catalogue.write", None)
         with pytest.raises(TypeError):
             fill(*arguments, inputs="text")
-    monkeypatch.setattr("mm_attr.workflows.train.train", None)
+    monkeypatch.setattr("mm_attr.workflows.train.train_into", None)
     assert fill(*arguments, inputs="text").products == 300
 
 

@@ -13,7 +13,7 @@ from datasets import Dataset, DatasetDict
 
 from mm_attr.catalogue.dataset import product_features
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.photos.opening import zip_member
+from mm_attr.catalogue.photos.locations import zip_member
 from mm_attr.catalogue.splits import paper_split
 from mm_attr.errors import InputError, first_line
 from mm_attr.schema.values import NO_VALUE

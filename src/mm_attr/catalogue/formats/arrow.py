@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +10,9 @@ from typing import Any
 
 import pyarrow as pa
 from datasets import ClassLabel, Dataset, Features
-from huggingface_hub import cached_assets_path
 from pyarrow import parquet
 
-from mm_attr.catalogue.files import written_whole
+from mm_attr.catalogue.caches import cache_folder, cached_file, keep
 from mm_attr.catalogue.formats import base
 from mm_attr.catalogue.formats.typed_columns import by_column, filled_column, misfit_error, replaced
 from mm_attr.errors import InputError, first_line
@@ -172,15 +172,6 @@ def _photo_file(photo: dict[str, Any]) -> str:
     """Return a path for a `datasets.Image` cell, saving an embedded photo to the cache."""
     if not photo["bytes"]:
         return photo["path"] or ""
-    digest = hashlib.sha256(photo["bytes"]).hexdigest()
-    try:
-        path = cached_assets_path("mm_attr", subfolder="embedded") / digest[:2] / digest
-        if not path.exists():
-            with written_whole(path) as partial:
-                partial.write_bytes(photo["bytes"])
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"The table's photos cannot be unpacked into the cache: {first_line(error)}. "
-            "Set HF_ASSETS_CACHE to a folder that can be written."
-        ) from error
+    if not os.path.exists(path := cached_file(cache_folder("embedded"), photo["bytes"])):
+        keep(path, photo["bytes"])
     return str(path)

@@ -1,8 +1,11 @@
 """Opening photos, in one way for training and prediction."""
 
 import io
+import math
 import os
 import re
+import stat
+import threading
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -15,24 +18,21 @@ from typing import Any, TypeVar
 
 from PIL import ExifTags, Image, ImageOps
 
-from mm_attr.errors import PhotoError
+from mm_attr.catalogue.photos.locations import is_url, photo_name
+from mm_attr.errors import PhotoError, first_line, import_extra
 from mm_attr.schema.product import Photo
 
-MAX_PIXELS = 80_000_000
+MAX_PIXELS, MAX_SIDE, MAX_BYTES = 80_000_000, 65_535, 500_000_000
+# Pillow's other readers are seldom used and little tried, and that for EPS starts Ghostscript.
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
+HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
+LARGE_PIXELS, ONE_LARGE_PHOTO = 20_000_000, threading.Lock()  # each may need a gigabyte
+KEPT_SIDE = 2048
 WHITE = (255, 255, 255)
 JPEG_BLOCK, START_OF_SCAN, END_OF_IMAGE = 8, b"\xff\xda", b"\xff\xd9"
 JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 
 Loaded = TypeVar("Loaded")
-
-
-def zip_member(archive: Path, member: str) -> str:
-    """Name a photo inside the zip file at an absolute path, in the notation of `datasets`."""
-    return f"zip://{member}::{archive}"
-
-
-def is_url(photo: object) -> bool:
-    return isinstance(photo, str) and photo.lower().startswith(("http://", "https://"))
 
 
 def photo_bytes(photo: Photo) -> bytes:
@@ -45,16 +45,22 @@ def photo_bytes(photo: Photo) -> bytes:
         raise PhotoError(f"A photo is a path, bytes or a PIL image, not {type(photo).__name__}.")
     location = os.fspath(photo)
     if is_url(location):
-        raise PhotoError(f"The photo {location} has not been downloaded.")
+        raise PhotoError(f"Cannot read {photo_name(location)}: it has not been downloaded.")
     try:
         if location.startswith("zip://"):
             member, _, archive = location.removeprefix("zip://").partition("::")
             return _open_zip(archive, os.stat(archive).st_mtime_ns, os.getpid()).read(member)
+        if not stat.S_ISREG((status := os.stat(location)).st_mode) or status.st_size > MAX_BYTES:
+            raise PhotoError(f"Cannot read {photo_name(location)}: it is not a picture's file.")
         return Path(location).read_bytes()
     except (FileNotFoundError, KeyError):
-        raise PhotoError(f"There is no photo at {location}.") from None
+        folder = "" if "://" in location else os.path.dirname(location)
+        raise PhotoError(f"Cannot find {photo_name(location)}.", folder) from None
+    except PhotoError:
+        raise
     except (OSError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-        raise PhotoError(f"Cannot read the photo {location}: {error}.") from error
+        cause = getattr(error, "strerror", None) or error  # an OSError's own text has the path
+        raise PhotoError(f"Cannot read {photo_name(location)}: {cause}.") from error
 
 
 @lru_cache(maxsize=4)
@@ -75,23 +81,35 @@ def open_photo(
     Errors call the photo `name`, for callers that have already read its bytes.
     """
     content = photo if isinstance(photo, Image.Image) else photo_bytes(photo)
-    name = photo if name is None else name
-    described = f"the photo {name}" if isinstance(name, str | os.PathLike) else "the photo"
+    described = photo_name(photo if name is None else name)
     try:
         if isinstance(content, Image.Image):
             return _upright_rgb(content)
-        image = Image.open(io.BytesIO(content))
-        if image.width * image.height > max_pixels:
-            raise ValueError(f"it has more than {max_pixels:,} pixels")
-        if at_least:
+        is_heic = content[4:8] == b"ftyp" and content[8:12] in HEIC_BRANDS
+        image: Any = (
+            import_extra("pillow_heif", "heic").open_heif(content) if is_heic else _open(content)
+        )
+        if math.prod(image.size) > max_pixels or max(image.size) > MAX_SIDE:
+            raise ValueError(f"it has more than {max_pixels:,} pixels, or {MAX_SIDE:,} on a side")
+        if at_least and not is_heic:
             if image.info.get("progressive") and (reduction := min(image.size) // at_least) >= 4:
-                image = Image.open(io.BytesIO(_coarse_scans(content, reduction)))
+                image = _open(_coarse_scans(content, reduction))
             image.draft("RGB", (at_least, at_least))
-        return _upright_rgb(image)
+        if math.prod(image.size) < LARGE_PIXELS:
+            return _upright_rgb(image.to_pillow() if is_heic else image)
+        with ONE_LARGE_PHOTO:
+            image = _upright_rgb(image.to_pillow() if is_heic else image)
+            return image.reduce(math.ceil(max(image.size) / KEPT_SIDE))
     except Image.UnidentifiedImageError:
-        raise PhotoError(f"Cannot read {described}: it is not a picture.") from None
+        raise PhotoError(
+            f"Cannot read {described}: it is not a picture in a usual format."
+        ) from None
     except Exception as error:  # Pillow's decoders raise many unrelated types on damaged files
-        raise PhotoError(f"Cannot read {described}: {error}.") from error
+        raise PhotoError(f"Cannot read {described}: {first_line(error)}.") from error
+
+
+def _open(content: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(content), formats=FORMATS)
 
 
 def _coarse_scans(jpeg: bytes, reduction: int) -> bytes:
@@ -127,7 +145,7 @@ def try_photos(
         try:
             return load(photo)
         except PhotoError as error:
-            return PhotoError(*error.args)  # its traceback would keep the caller's batch alive
+            return error.detached()
 
     if len(photos) <= 1 or not threads:
         return list(map(attempt, photos))

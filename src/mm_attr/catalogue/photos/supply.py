@@ -9,7 +9,8 @@ from PIL import Image
 
 from mm_attr.catalogue.dataset import column_batches
 from mm_attr.catalogue.photos.downloads import PhotoDownloader
-from mm_attr.catalogue.photos.opening import is_url, open_photo, try_photos
+from mm_attr.catalogue.photos.locations import is_url
+from mm_attr.catalogue.photos.opening import open_photo, try_photos
 from mm_attr.errors import InputError, PhotoError
 from mm_attr.schema.problems import Problems
 from mm_attr.schema.product import Photo
@@ -29,8 +30,9 @@ def check_photos(photos: Iterable[Any], count: int) -> list[Image.Image]:
     results = try_photos(_open_small, sample)
     failures = [result for result in results if isinstance(result, PhotoError)]
     if len(failures) >= max(MIN_FAILURES, MIN_FAILED_SHARE * len(results)):
+        place = f"It should be in {failures[0].folder}. " if failures[0].folder else ""
         raise InputError(
-            f"{len(failures)} of {len(results)} sampled photos are unusable. {failures[0]} "
+            f"{len(failures)} of {len(results)} sampled photos are unusable. {failures[0]} {place}"
             "Check --image and --image-root, or go without photos with --inputs text."
         )
     return [result for result in results if isinstance(result, Image.Image)]

@@ -155,7 +155,7 @@ class SearchIndex:
             if prune:
                 replaced += table.delete(set(table.ids()) - seen)
             vectors.remove(replaced)
-            table.record(columns=list(columns))
+            table.record(columns=list(columns), format_version=FORMAT_VERSION)
         return added
 
     def _usable(

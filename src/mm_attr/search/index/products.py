@@ -59,7 +59,7 @@ class ProductTable:
         image = os.fspath(product.photo) if isinstance(product.photo, str | os.PathLike) else None
         image = image if not image or "://" in image else os.path.abspath(image)
         saved = {"id": product.id, "text": product.text, "image": image, "cells": product.cells}
-        values = product.id, json.dumps(saved)
+        values = product.id, json.dumps(saved | {"hides_photo": product.hides_photo})
         row = self.database.execute("INSERT INTO products VALUES (NULL, ?, ?)", values).lastrowid
         self.database.executemany(
             "INSERT INTO cells VALUES (?, ?)", ((key, row) for key in _keys(product.cells))
@@ -81,7 +81,14 @@ class ProductTable:
         found = self.database.execute(f"SELECT product FROM products WHERE {condition}", values)
         saved = (json.loads(product) for (product,) in found)
         return [
-            Product(p["id"], p["text"], only_photo(p["image"]), cells=p["cells"]) for p in saved
+            Product(
+                p["id"],
+                p["text"],
+                only_photo(p["image"]),
+                cells=p["cells"],
+                hides_photo=p.get("hides_photo", False),
+            )
+            for p in saved
         ]
 
     def at(self, row: int) -> Product:

@@ -42,7 +42,7 @@ def page_routes(service: Service) -> APIRouter:
     @router.get("/photo")
     def photo(id: str) -> Response:
         product = service.index.product(id)
-        if not product or not (found := shown_photo(product.photo)):
+        if not product or product.hides_photo or not (found := shown_photo(product.photo)):
             raise HTTPException(404, "The index has no photo for that id.")
         return Response(
             jpeg(found), headers={"Cache-Control": "private, max-age=60"}, media_type="image/jpeg"

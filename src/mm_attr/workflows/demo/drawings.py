@@ -36,11 +36,13 @@ STYLES = ("Classic", "Relaxed", "Slim", "Everyday", "Weekend", "Soft", "Light", 
 FABRICS = ("cotton", "linen", "jersey", "organic cotton", "wool blend", "recycled")
 
 
-def draw_catalogue(folder: Path, products: int = 500, seed: int = 0) -> Path:
+def draw_catalogue(
+    folder: Path, products: int = 500, seed: int = 0, table: Path | None = None
+) -> Path:
     """Write `catalogue.csv` and its photos into `folder`, with some cells left blank."""
     generator = random.Random(seed)
     (folder / "images").mkdir(parents=True, exist_ok=True)
-    path = folder / "catalogue.csv"
+    path = table or folder / "catalogue.csv"
     with open(path, "w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "title", "image", *LAYOUT.attributes])

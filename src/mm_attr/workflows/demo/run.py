@@ -6,9 +6,10 @@ from pathlib import Path
 
 from mm_attr.catalogue.formats import open_table
 from mm_attr.errors import InputError
+from mm_attr.hub.outputs import Output, claimed
 from mm_attr.metrics.tables import markdown_table
 from mm_attr.workflows.demo import drawings
-from mm_attr.workflows.fill.filling import fill
+from mm_attr.workflows.fill.run import fill
 from mm_attr.workflows.train import train
 
 logger = logging.getLogger(__name__)
@@ -18,21 +19,28 @@ NOTICE_FILE = "SYNTHETIC.txt"
 SHOWN_ROWS = 12
 
 
-def draw_demo_catalogue(out: Path) -> Path:
+def draw_demo_catalogue(out: Path, overwrite: bool = False) -> Path:
     """Draw the catalogue into a folder that is new, empty or the demo's own."""
     if out.exists() and not (out / NOTICE_FILE).exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} holds other files. Give --out a new or an empty folder.")
     out.mkdir(parents=True, exist_ok=True)
     (out / NOTICE_FILE).write_text(NOTICE + "\n", encoding="utf-8")
     logger.info(NOTICE)
-    return drawings.draw_catalogue(out)
+    catalogue = Output(out / "catalogue.csv", "demo's catalogue", overwrite)
+    with claimed([catalogue]), catalogue.writing() as partial:
+        drawings.draw_catalogue(out, table=partial)
+    return catalogue.path
 
 
-def demo(out: Path) -> str:
+def demo(out: Path, overwrite: bool = False) -> str:
     """Draw a catalogue, train on it, fill it, and return a description of the result."""
-    catalogue, model, filled = draw_demo_catalogue(out), out / "model", out / "filled.csv"
-    train(catalogue, model, drawings.LAYOUT)
-    summary = fill(catalogue, model, filled, report=out / "report.html")
+    catalogue, model, filled = (
+        draw_demo_catalogue(out, overwrite),
+        out / "model",
+        out / "filled.csv",
+    )
+    train(catalogue, model, drawings.LAYOUT, overwrite=overwrite)
+    summary = fill(catalogue, model, filled, report=out / "report.html", overwrite=overwrite)
     before, after = (open_table(path, ["id"]) for path in (catalogue, filled))
     changed = (
         [old if old == new else f"[{new}]" for old, new in zip(old_row, new_row, strict=True)]

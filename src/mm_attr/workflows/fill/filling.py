@@ -1,4 +1,4 @@
-"""Filling a catalogue's blank attribute cells.
+"""Predicting a catalogue's blanks, and reading the results back row by row.
 
 The processes predict chunks of products into a workspace, and one of them then writes the output.
 """
@@ -8,122 +8,38 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from datasets import Dataset
 
-from mm_attr import __version__
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.predictor import given_problems
 from mm_attr.attributes.predicting.run import (
     CHUNK_ROWS,
-    ModelSource,
     PredictionRun,
-    check_precision,
 )
-from mm_attr.attributes.trust.calibration import DEFAULT_PRECISION, sure_choices
-from mm_attr.catalogue.files import check_outputs, digest, spreadsheet_safe_csv, written_whole
-from mm_attr.catalogue.formats import check_format
-from mm_attr.catalogue.layout import Layout
+from mm_attr.attributes.trust.calibration import sure_choices
+from mm_attr.catalogue.files import digest
+from mm_attr.catalogue.formats.frames import frame_table
 from mm_attr.catalogue.photos.supply import check_photos
-from mm_attr.catalogue.reader import Catalogue, TableSource
+from mm_attr.catalogue.reader import Catalogue
 from mm_attr.catalogue.streams import in_chunks
-from mm_attr.encoders.processes import from_first_process, start_processes
-from mm_attr.errors import InputError
-from mm_attr.review.file import REVIEW_COLUMNS, REVIEW_SUFFIX, beside, review_line
-from mm_attr.schema.problems import Problems
+from mm_attr.encoders.processes import start_processes
+from mm_attr.errors import PhotoError
+from mm_attr.review.file import review_line
+from mm_attr.schema.problems import UNUSABLE_PHOTO
 from mm_attr.schema.product import Product
 from mm_attr.workflows.fill.summary import FillSummary
 from mm_attr.workflows.fill.workspace import Workspace
 from mm_attr.workflows.report.page import Report
 
-if TYPE_CHECKING:
-    from mm_attr.attributes.training.recipe import Recipe
 
-
-def fill(
-    catalogue: TableSource,
-    model: ModelSource | None,
-    out: str | os.PathLike[str],
-    layout: Layout | None = None,
-    recipe: "Recipe | None" = None,
-    *,
-    inputs: str | None = None,
-    precision: float = DEFAULT_PRECISION,
-    report: str | os.PathLike[str] | None = None,
-) -> FillSummary:
-    """Write `catalogue` to `out` with the blanks filled that are sure enough for `precision`.
-
-    A review file goes beside `out`. With no `model`, one is trained on the catalogue's labelled
-    cells, by `layout` and `recipe`, and kept beside `out` too. After an interruption, the same
-    call goes on where it stopped.
-    """
-    out, layout, processes = Path(out), layout or Layout(), start_processes()
-    review = beside(out, REVIEW_SUFFIX)
-    check_precision(precision)
-    if inputs and recipe and recipe.inputs not in ("both", inputs):
-        raise InputError(f"The recipe's inputs are {recipe.inputs!r}, not {inputs!r}. Give one.")
-    inputs = inputs or (recipe.inputs if recipe else "both")
-    check_outputs([out, review, *([Path(report)] if report else [])], catalogue)
-    check_format(catalogue, out)
-    version = _version(catalogue)
-    settings = from_first_process(digest(version, _version(layout.taxonomy), layout, inputs))
-    if model is None:
-        model = _learn(catalogue, layout, recipe, inputs, Workspace(out, digest(settings, recipe)))
-    elif layout.targets or (recipe and recipe != type(recipe)(inputs=recipe.inputs)):
-        raise InputError(
-            "A trained model has its attributes and settings. Leave those options out."
-        )
-
-    run = PredictionRun.start(model, inputs, Problems(quiet=True), str(processes.device))
-    if precision and not run.predictor.calibration:
-        raise InputError(
-            "This model has no calibration, which `mm-attr train` adds at the end of a run. "
-            "Pass --precision 0 to write every value."
-        )
-    workspace = Workspace(out, digest(settings, precision, run.predictor.digest(), __version__))
-    source = Catalogue(catalogue, layout, run.layout)
-    filling = _Filling(source, run, workspace, FillSummary(review, precision, Problems()))
-    chunks = filling.predict()
-    processes.wait_for_everyone()
-    if processes.is_main_process:
-        page = Report(run) if report else None
-        with (
-            written_whole(review, workspace.folder) as partial_review,
-            written_whole(out, workspace.folder) as partial,
-            spreadsheet_safe_csv(partial_review, REVIEW_COLUMNS) as write,
-        ):
-            source.write(partial, filling.changes(chunks, write, page))
-            if _version(catalogue) != version:
-                raise InputError(f"{catalogue} changed while it was being filled. Run again.")
-        filling.summary.explain_unfilled(run.predictor.calibration)
-        if page and report:
-            page.write(Path(report), filling.summary)
-        workspace.remove()
-    return from_first_process(filling.summary)
-
-
-def _learn(
-    catalogue: TableSource, layout: Layout, recipe: "Recipe | None", inputs: str, done: Workspace
-) -> Path:
-    """Train the model beside the output, unless an interrupted fill has just done so."""
-    # Importing Trainer takes seconds, which a fill with a model can do without.
-    from mm_attr.attributes.training.recipe import Recipe
-    from mm_attr.workflows.train import train
-
-    model, processes = beside(done.out, ".model"), start_processes()
-    if not done.has(0, digest(_version(model / "config.json"))):
-        train(catalogue, model, layout, replace(recipe or Recipe(), inputs=inputs))
-        if processes.is_main_process:
-            done.save(0, digest(_version(model / "config.json")), [])
-    return model
-
-
-def _version(source: Any) -> object:
-    """Something that changes when a file or a dataset does. A URL or a missing file has none."""
+def version_of(source: Any) -> object:
+    """Something that changes when a file or a table in memory does. A URL has none."""
     if isinstance(source, Dataset):
         return source._fingerprint
+    if table := frame_table(source):
+        return table(source).version()
     with suppress(OSError, ValueError):
         status = os.stat(source or "")
         return status.st_ino, status.st_size, status.st_mtime_ns
@@ -141,11 +57,12 @@ class _Result(NamedTuple):
 
 
 @dataclass
-class _Filling:
+class Filling:
     source: Catalogue
     run: PredictionRun
     workspace: Workspace
     summary: FillSummary
+    chunks: int = 0
 
     def _rows_with_blanks(self) -> Iterator[tuple[int, list[str]]]:
         rows, blank_names = self.source.numbered_rows(), self.source.labels.blank_names
@@ -167,12 +84,12 @@ class _Filling:
         for number, chunk in enumerate(in_chunks(rows, CHUNK_ROWS)):
             if number % processes.num_processes == processes.process_index:
                 products = [self.source.product(row, n) for n, row in chunk]
-                key = digest([(p, self.run.uses_photos and _version(p.photo)) for p in products])
+                key = digest([(p, self.run.uses_photos and version_of(p.photo)) for p in products])
                 if not self.workspace.has(number, key):
                     yield number, key, products
 
-    def predict(self) -> int:
-        """Save this process's share of the results, and return the number of chunks in all."""
+    def predict(self) -> None:
+        """Save this process's share of the results."""
         waiting = self._survey()
         processes, count = start_processes(), -(-waiting // CHUNK_ROWS)
         own = range(processes.process_index, count, processes.num_processes)
@@ -193,7 +110,7 @@ class _Filling:
                 self.workspace.save(number, key, results)
                 started.popleft()
                 results = []
-        return count
+        self.chunks = count
 
     def _result(self, product: Product, prediction: Prediction) -> _Result:
         sure = sure_choices(prediction, self.run.predictor.calibration, self.summary.precision)
@@ -208,25 +125,36 @@ class _Filling:
             result.lines.append(review_line(product.id, name, prediction, written))
         return result
 
-    def changes(
-        self, chunks: int, review: Callable[..., None], report: Report | None
+    def _saved(self) -> Iterator[tuple[int | None, list[str], _Result | None]]:
+        results, blank_names = self.workspace.results(self.chunks), self.source.labels.blank_names
+        for number, row in self.source.numbered_rows():
+            saved = next(results, None) if number and blank_names(row) else None
+            yield number, row, _Result(*saved) if saved else None
+
+    def cells(self) -> Iterator[dict[str, str]]:
+        return (result.cells if result else {} for *_, result in self._saved())
+
+    def reviewed_cells(
+        self, review: Callable[..., None], report: Report | None
     ) -> Iterator[dict[str, str]]:
         """Yield each row's filled cells, write its review lines, and count everything."""
-        source, summary, results = self.source, self.summary, self.workspace.results(chunks)
-        for number, row in source.numbered_rows():
+        source, summary = self.source, self.summary
+        for number, row, result in self._saved():
             if not number:
                 yield {}
                 continue
             summary.products += 1
             source.report_stray_path(row, number, summary.problems)
-            if (blanks := source.labels.blank_names(row)) and (saved := next(results, None)):
-                result = _Result(*saved)
+            if result:
                 review(*result.lines)
-                summary.blank.update(blanks)
+                summary.blank.update(line[1] for line in result.lines)
                 summary.filled.update(result.cells.keys())
                 summary.evidence[result.evidence] += 1
                 if report and result.doubts:
-                    report.consider(source.product(row, number), result.doubts)
+                    product = source.product(row, number)
+                    if failure := result.problems.get(UNUSABLE_PHOTO):  # not to be fetched again
+                        product = replace(product, photos=[PhotoError(failure)])
+                    report.consider(product, result.doubts)
                 cells, problems = result.cells, result.problems
             else:
                 known = Product(labels=source.labels.read(row)).known

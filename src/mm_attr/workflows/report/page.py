@@ -7,7 +7,7 @@ from typing import Any
 
 from mm_attr.attributes.predicting.run import PredictionRun
 from mm_attr.attributes.trust.calibration import THRESHOLDS, Curve
-from mm_attr.catalogue.files import written_whole
+from mm_attr.catalogue.photos.locations import may_be_shown
 from mm_attr.schema.product import Product
 from mm_attr.workflows.fill.summary import FillSummary
 from mm_attr.workflows.report.cards import Card, render, shown_photo
@@ -19,8 +19,8 @@ MIN_PLOTTED_CELLS = 10
 class Report:
     """Keeps the most doubtful cells of each attribute while a fill runs."""
 
-    def __init__(self, run: PredictionRun) -> None:
-        self.run = run
+    def __init__(self, run: PredictionRun, photo_folders: list[Path]) -> None:
+        self.run, self.photo_folders = run, photo_folders
         self._doubtful: dict[str, list[Any]] = {name: [] for name in run.predictor.schema.names}
         self._order = count()
 
@@ -45,8 +45,7 @@ class Report:
                 for *_, product in sorted(heap, reverse=True)
             ],
         )
-        with written_whole(out) as partial:
-            partial.write_text(page, encoding="utf-8")
+        out.write_text(page, encoding="utf-8")
 
     def _attribute(self, name: str, summary: FillSummary) -> dict[str, Any]:
         calibration, config = self.run.predictor.calibration, self.run.predictor.model.config
@@ -70,5 +69,7 @@ class Report:
     def _card(self, name: str, product: Product) -> Card:
         (request,), predictor = self.run.requests([product]), self.run.predictor
         (prediction,) = predictor.predict_many([request])
-        photo = shown_photo(request.photo)
+        photo = (
+            shown_photo(request.photo) if may_be_shown(product.photo, self.photo_folders) else None
+        )
         return Card.build(predictor, request.text, photo, prediction, name)

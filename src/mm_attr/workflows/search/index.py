@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 
 from mm_attr.catalogue.dataset import products_in
 from mm_attr.catalogue.layout import Layout
+from mm_attr.catalogue.photos.locations import may_be_shown
 from mm_attr.catalogue.photos.supply import check_photos
 from mm_attr.catalogue.reader import Catalogue, TableSource
 from mm_attr.catalogue.sources import open_source
@@ -68,9 +69,15 @@ def index_catalogue(
             rows = source.numbered_rows()
             return (source.product(row, number, with_cells=True) for number, row in rows if number)
 
+        folders = source.photo_folders
+
     has_photo, problems = Counter(bool(product.photo) for product in products()), Problems()
     if not check_photos((product.photo for product in products()), has_photo[True]):
         raise InputError("No product has a usable photo. Check --image and --image-root.")
     index = SearchIndex.create(out, model) if existing is None else existing
-    progress = tqdm(products(), "Indexing", has_photo.total(), unit=" products")
+    marked = (
+        replace(p, hides_photo=not (layout.corpus or may_be_shown(p.photo, folders)))
+        for p in products()
+    )
+    progress = tqdm(marked, "Indexing", has_photo.total(), unit=" products")
     return IndexSummary(index, index.add(progress, prune=prune, problems=problems), problems)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mm_attr.catalogue.files import written_whole
 from mm_attr.errors import import_extra
 
 PANELS = (
@@ -28,8 +27,7 @@ def plot_curves(models: Mapping[str, Mapping[str, Any]], out: Path) -> None:
         axes.set(title=title, xlabel=_label(across), ylabel=_label(up), ylim=(0, None))
         axes.grid(alpha=0.3)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
-    with written_whole(out) as partial:
-        figure.savefig(partial, dpi=90)
+    figure.savefig(out, dpi=90)
 
 
 def _label(measure: str) -> str:

@@ -3,7 +3,6 @@
 import logging
 import os
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from mm_attr.catalogue.dataset import spread_sample
@@ -12,7 +11,8 @@ from mm_attr.catalogue.photos.supply import check_product_photos
 from mm_attr.catalogue.sources import Source
 from mm_attr.encoders.host import borrowed_state
 from mm_attr.errors import InputError
-from mm_attr.hub import folders
+from mm_attr.hub.folders import ModelFolder
+from mm_attr.hub.outputs import claimed
 from mm_attr.schema.problems import Problems
 from mm_attr.search.configuration import SearchRecipe
 from mm_attr.search.modeling.method import Method
@@ -32,17 +32,24 @@ from mm_attr.search.training.scoring import gallery_of, score_pairs
 logger = logging.getLogger(__name__)
 
 
-@borrowed_state()
 def train_search(
     catalogue: Source,
     out: str | os.PathLike[str],
     layout: Layout | None = None,
     recipe: SearchRecipe | None = None,
+    *,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Train a search model into the folder `out`, and return its validation scores."""
-    out, recipe, problems = Path(out), recipe or SearchRecipe(), Problems()
-    folders.check_output_folder(out, for_search=True)
-    source = open_pairs(catalogue, layout or Layout())
+    with claimed([folder := ModelFolder(out, "search model", overwrite)]), borrowed_state():
+        model = _learn(catalogue, layout or Layout(), recipe or SearchRecipe())
+        folder.install(model.save_pretrained)
+    logger.info("Validation chose %s. The model is in %s.", model.method.settings, out)
+    return model.scores or {}
+
+
+def _learn(catalogue: Source, layout: Layout, recipe: SearchRecipe) -> SearchModel:
+    source, problems = open_pairs(catalogue, layout), Problems()
     products = spread_sample(source.parts["train"], MAX_PAIRS)
     texts = vocabulary.without_boilerplate(products["text"][:])
     products = products.remove_columns("text").add_column("text", texts)
@@ -65,12 +72,9 @@ def train_search(
         return method, score_pairs(model, validation, lambda _: training.texts)
 
     candidates = map(scored, METHODS[recipe.method].candidates(training, recipe.seed))
-    model.method, scores = max(candidates, key=lambda candidate: _merit(candidate[1]))
-    model.scores = scores
+    model.method, model.scores = max(candidates, key=lambda candidate: _merit(candidate[1]))
     model.catalogue = {"layout": source.layout.to_saved(), "digest": texts_digest(source)}
-    folders.install(model.save_pretrained, out)
-    logger.info("Validation chose %s. The model is in %s.", model.method.settings, out)
-    return scores
+    return model
 
 
 def _terms(texts: list[str], choice: str | os.PathLike[str]) -> vocabulary.Vocabulary:

@@ -1,0 +1,203 @@
+"""Filling a catalogue's blank attribute cells, from the checks to the last output."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
+
+from mm_attr import __version__
+from mm_attr.attributes.predicting.run import (
+    ModelSource,
+    PredictionRun,
+    check_precision,
+)
+from mm_attr.attributes.trust.calibration import DEFAULT_PRECISION
+from mm_attr.catalogue.files import digest, spreadsheet_safe_csv
+from mm_attr.catalogue.formats import check_format
+from mm_attr.catalogue.formats.frames import Frame, is_frame
+from mm_attr.catalogue.layout import Layout
+from mm_attr.catalogue.reader import Catalogue, TableSource
+from mm_attr.encoders.processes import from_first_process, is_launched, start_processes
+from mm_attr.errors import InputError
+from mm_attr.hub.folders import ModelFolder
+from mm_attr.hub.outputs import Output, claimed
+from mm_attr.review.file import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
+from mm_attr.schema.problems import Problems
+from mm_attr.workflows.fill.filling import Filling, version_of
+from mm_attr.workflows.fill.summary import FillSummary
+from mm_attr.workflows.fill.workspace import Workspace
+from mm_attr.workflows.report.page import Report
+
+if TYPE_CHECKING:
+    from mm_attr.attributes.training.recipe import Recipe
+
+
+Location = str | os.PathLike[str]
+AnyFrame = TypeVar("AnyFrame", bound=Frame)
+
+
+@overload
+def fill(
+    catalogue: TableSource,
+    model: ModelSource | None,
+    out: Location,
+    layout: Layout | None = None,
+    recipe: "Recipe | None" = None,
+    **options: Any,
+) -> FillSummary: ...
+
+
+@overload
+def fill(
+    catalogue: AnyFrame,
+    model: ModelSource | None,
+    out: None = None,
+    layout: Layout | None = None,
+    recipe: "Recipe | None" = None,
+    **options: Any,
+) -> AnyFrame: ...
+
+
+def fill(  # type: ignore[misc]
+    catalogue: TableSource,
+    model: ModelSource | None,
+    out: Location | None = None,
+    layout: Layout | None = None,
+    recipe: "Recipe | None" = None,
+    *,
+    inputs: str | None = None,
+    precision: float = DEFAULT_PRECISION,
+    report: Location | None = None,
+    changes: Location | None = None,
+    overwrite: bool = False,
+) -> Any:
+    """Write `catalogue` to `out` with the blanks filled that are sure enough for `precision`.
+
+    A review file goes beside `out`. With no `model`, one is trained on the catalogue's labelled
+    cells, by `layout` and `recipe`, and kept beside `out` too. After an interruption, the same
+    call goes on where it stopped. A DataFrame needs no `out`, and its filled copy is then returned.
+
+    Args:
+        report: Where to write an HTML page about the result.
+        changes: Where to write only the changed products, for the shop's importer.
+        overwrite: Replace outputs that someone has edited, or that mm_attr did not write.
+    """
+    layout = layout or Layout()
+    check_precision(precision)
+    if inputs and recipe and recipe.inputs not in ("both", inputs):
+        raise InputError(f"The recipe's inputs are {recipe.inputs!r}, not {inputs!r}. Give one.")
+    inputs = inputs or (recipe.inputs if recipe else "both")
+    if model and (layout.targets or (recipe and recipe != type(recipe)(inputs=recipe.inputs))):
+        raise InputError(
+            "A trained model has its attributes and settings. Leave those options out."
+        )
+    if out is None and (is_launched() or not is_frame(catalogue)):
+        raise InputError("Name the output. Only a DataFrame, in one process, comes back without.")
+
+    with ExitStack() as held:
+        path = Path(out or Path(held.enter_context(TemporaryDirectory()), "filled.parquet"))
+        check_format(catalogue, path)
+        outputs = _Outputs(
+            Output(path, "filled catalogue", overwrite),
+            Output(beside(path, REVIEW_SUFFIX), "review file", overwrite),
+            None if model else ModelFolder(beside(path, ".model"), "fill's model", overwrite),
+            Output(report, "report", overwrite) if report else None,
+            Output(changes, "changes file", overwrite) if changes else None,
+        )
+        is_first = start_processes().is_main_process
+        held.enter_context(claimed(outputs if is_first else [], catalogue, layout.taxonomy))
+        job = _Job(catalogue, layout, inputs, outputs)
+        filling = job.predict(model or job.learn(recipe), precision)
+        result = job.write(filling, as_frame=out is None) if is_first else None
+    return from_first_process(result)
+
+
+class _Outputs(NamedTuple):
+    filled: Output
+    review: Output
+    model: ModelFolder | None
+    report: Output | None
+    changes: Output | None
+
+
+class _Job:
+    def __init__(self, source: TableSource, layout: Layout, inputs: str, outputs: _Outputs) -> None:
+        self.catalogue, self.layout, self.inputs, self.outputs = source, layout, inputs, outputs
+        self.version = version_of(source)
+        settings = digest(self.version, version_of(layout.taxonomy), layout, inputs)
+        self.settings = from_first_process(settings)
+
+    def _workspace(self, *identity: object) -> Workspace:
+        return Workspace(self.outputs.filled.path, digest(self.settings, *identity))
+
+    def _open(self, remembered: Layout | None) -> Catalogue:
+        source = Catalogue(self.catalogue, self.layout, remembered)
+        if self.outputs.changes:
+            source.check_changes(self.outputs.changes.path)
+        return source
+
+    def learn(self, recipe: "Recipe | None") -> Path:
+        """Train the model beside the output, unless an interrupted fill has just done so."""
+        if self.outputs.changes:
+            self._open(None)
+        # Importing Trainer takes seconds, which a fill with a model can do without.
+        from mm_attr.attributes.training.recipe import Recipe
+        from mm_attr.workflows.train import train_into
+
+        model = self.outputs.model
+        assert model
+        done, config = self._workspace(recipe), model.path / "config.json"
+        if not done.has(0, digest(version_of(config))):
+            recipe = replace(recipe or Recipe(), inputs=self.inputs)
+            train_into(model, self.catalogue, self.layout, recipe)
+            if start_processes().is_main_process:
+                done.save(0, digest(version_of(config)), [])
+        return model.path
+
+    def predict(self, model: ModelSource, precision: float) -> Filling:
+        processes = start_processes()
+        run = PredictionRun.start(model, self.inputs, Problems(quiet=True), str(processes.device))
+        if precision and not run.predictor.calibration:
+            raise InputError(
+                "This model has no calibration, which `mm-attr train` adds at the end of a run. "
+                "Pass --precision 0 to write every value."
+            )
+        workspace = self._workspace(precision, run.predictor.digest(), __version__)
+        summary = FillSummary(self.outputs.review.path, precision, Problems())
+        filling = Filling(self._open(run.layout), run, workspace, summary)
+        filling.predict()
+        processes.wait_for_everyone()
+        return filling
+
+    def write(self, filling: Filling, as_frame: bool) -> Any:
+        outputs, source, summary = self.outputs, filling.source, filling.summary
+        result, report = summary, None
+        if outputs.report:
+            report = Report(filling.run, source.photo_folders)
+        with ExitStack() as whole:  # no output appears until all are written
+            review = whole.enter_context(outputs.review.writing())
+            with spreadsheet_safe_csv(review, REVIEW_COLUMNS) as write_lines:
+                cells = filling.reviewed_cells(write_lines, report)
+                if as_frame:
+                    result = source.filled_frame(cells)
+                else:
+                    source.write(whole.enter_context(outputs.filled.writing()), cells)
+            summary.explain_unfilled(filling.run.predictor.calibration)
+            if changes := outputs.changes:
+                count = source.write_changes(
+                    whole.enter_context(changes.writing()), filling.cells()
+                )
+                summary.notes.append(f"{changes.path.name} has the {count:,} changed products.")
+            if report and outputs.report:
+                report.write(whole.enter_context(outputs.report.writing()), summary)
+            if version_of(self.catalogue) != self.version:
+                raise InputError(
+                    f"{source.table.path} changed while it was being filled. Run again."
+                )
+            for output in (outputs.review, outputs.changes, outputs.filled):
+                if output:
+                    output.check()
+        filling.workspace.remove()
+        return result
