@@ -1,6 +1,12 @@
-import pytest
+import html
+import time
 
-from mm_attr.catalogue.cells import PathStyle, first_photo, plain_text
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mm_attr.catalogue.cells import PathStyle, first_photo, plain_text, split_list, split_photos
+from mm_attr.catalogue.shops.magento import value_spans
 
 
 def test_html_becomes_text():
@@ -39,3 +45,57 @@ def test_paths_are_read_and_written_in_the_columns_notation(cell):
 
 def test_a_slash_is_part_of_a_name_where_the_column_has_arrows():
     assert PathStyle.detect(["Hats/Caps", "Men > Hats"]).read("Hats/Caps") == [["Hats/Caps"]]
+
+
+SEEDED = settings(derandomize=True, deadline=None)
+# Each piece of markup, and the text that it leaves.
+PIECES = {
+    "<p>": " ",
+    "</LI >": " ",
+    "<br/>": " ",
+    '<a title="1 > 0" href=x>': "",
+    "<span class='>'>": "",
+    "<!-- <p> -->": "",
+    "<?xml ?>": "",
+    "<style>a > b {}</style>": " ",
+    "<script>'<p>'</SCRIPT>": " ",
+} | {html.escape(text): text for text in ("é", "<b>", " ", "R&D", "\n")}
+
+
+@SEEDED
+@given(st.lists(st.sampled_from(sorted(PIECES))))
+def test_markup_leaves_its_text(pieces):
+    text = "".join(map(PIECES.get, pieces))
+    assert plain_text("<div>" + "".join(pieces)) == " ".join(text.split())
+
+
+@SEEDED
+@given(
+    st.lists(st.from_regex(r"https://a/[ab,;]*b", fullmatch=True))
+    | st.lists(st.from_regex(r"a[a ,]*\.(jpg|PNG)", fullmatch=True)),
+    st.sampled_from([",", ", ", " | ", ";", "\n"]),
+)
+def test_listed_photos_come_apart(photos, gap):
+    assert list(split_photos(gap.join(photos))) == photos
+
+
+@SEEDED
+@given(
+    st.lists(st.from_regex(r'[aé]([a ,/"]*[aé])?', fullmatch=True), min_size=1),
+    st.sampled_from(["A > B", "A/B", "A / B", '["A", "B"]', '[{"title": "A"}, {"title": "B"}]']),
+)
+def test_a_written_path_reads_back(levels, example):
+    style = PathStyle(example)
+    assert style.read(style.write(levels)) == [levels]
+
+
+@pytest.mark.parametrize(
+    "unit", ["<a ", '<a ="<a " ', "<!-- -- ", "</ ", " ", ", ", "&#", "1", "[", "\\", '"', "a.jpg "]
+)
+def test_no_cell_is_slow(unit):
+    # At this length, anything quadratic takes minutes.
+    cell = "<b>&#" + unit * (200_000 // len(unit)) + "x"
+    start = time.process_time()
+    plain_text(cell), list(split_photos(cell)), split_list(cell, ","), value_spans(cell, True)
+    PathStyle.detect([cell[5:]]).read(cell[5:])
+    assert time.process_time() - start < 2

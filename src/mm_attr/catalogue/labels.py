@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 
-from mm_attr.catalogue.cells import json_strings
 from mm_attr.catalogue.files import looks_like_formula
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.path_column import PathColumn
@@ -84,8 +83,7 @@ class LabelColumns:
         """Spell a value as this file would. It is empty if the file cannot safely hold it."""
         if name == self.path and self.paths:
             value = self.paths.write(value)
-        if json_strings(value) is None:
-            value = self.columns[name].spell(value)
+        value = self.columns[name].spell(value)
         is_formula = looks_like_formula(value) and not SIGNED_NUMBER.fullmatch(value)
         return "" if value in self.blanks or (is_formula and self.runs_formulas) else value
 

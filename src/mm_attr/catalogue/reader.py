@@ -1,25 +1,24 @@
 """Products from the rows of a catalogue."""
 
 import logging
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from datasets import Dataset
 
-from mm_attr.catalogue.cells import PathStyle, first_photo, plain_text, split_photos
+from mm_attr.catalogue.cells import PathStyle, plain_text
 from mm_attr.catalogue.changes import ChangesFile
 from mm_attr.catalogue.columns import column_key
 from mm_attr.catalogue.dataset import dataset_row, product_features
-from mm_attr.catalogue.formats import open_table
+from mm_attr.catalogue.formats import TableSource, open_table
 from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, is_empty
 from mm_attr.catalogue.labels import NOT_IN_TAXONOMY, LabelColumns
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.photos.opening import is_url
+from mm_attr.catalogue.photo_columns import PhotoColumns
 from mm_attr.catalogue.shops import SIGNATURE_COLUMNS, recognise_shop
 from mm_attr.catalogue.splits import group_rows
 from mm_attr.errors import InputError
@@ -33,8 +32,6 @@ STANDARD_COLUMNS = ("id", "title", "description", "image")
 TEXT_ROLES = ("title", "description")
 PATTERN_FIELD = re.compile(r"\{([^{}]+)\}")
 TEXT_SEPARATOR = " | "
-
-TableSource: TypeAlias = str | os.PathLike[str] | Dataset
 
 
 class Catalogue:
@@ -84,7 +81,7 @@ class Catalogue:
         # The description comes last, as the GRU reads only the start of a long text.
         self.text_columns = [*title, *self.further_text, *description]
         self.image_root = Path(layout.image_root or table.path.parent).absolute()
-        self.image_pattern = self._image_pattern()
+        self.photos = PhotoColumns(self.shop, self._image_pattern(), self.image_root)
         self._check_roles()
 
     def _input_column(self, role: str) -> int | None:
@@ -131,7 +128,7 @@ class Catalogue:
         return [self.table.require(part) if i % 2 else part for i, part in enumerate(parts)]
 
     def _check_roles(self) -> None:
-        if not self.text_columns and not self.image_pattern:
+        if not self.text_columns and not self.photos.pattern:
             raise InputError(
                 f"{self.table.path} has no title, description or image column. "
                 "Name them with --title, --description or --image."
@@ -192,7 +189,7 @@ class Catalogue:
         return Product(
             self.product_id(row, number),
             TEXT_SEPARATOR.join(filter(None, map(plain_text, as_learnt))),
-            tuple(dict.fromkeys(self._photos(row))),
+            tuple(dict.fromkeys(self.photos.all(row))),
             self.labels.read(row),
             self.labels.blank_names(row),
             dict(zip(map(str.strip, self.table.header), row, strict=True)) if with_cells else {},
@@ -204,27 +201,7 @@ class Catalogue:
             problems.add(NOT_IN_TAXONOMY, message)
 
     def photo(self, row: Sequence[str]) -> str | None:
-        return next(self._photos(row), None)
-
-    def _photos(self, row: Sequence[str], with_shops: bool = True) -> Iterator[str]:
-        """Yield the photos of the image column or pattern, and then the shop's further ones."""
-        locations: Iterable[str] = ()
-        match self.image_pattern:
-            case [int(column)]:
-                is_usual = column == self.shop.find(*self.shop.columns.get("image", ()))
-                cells = [
-                    row[column],
-                    *(self.shop.more_photos(row) if with_shops and is_usual else ()),
-                ]
-                locations = chain.from_iterable(split_photos(cell.strip()) for cell in cells)
-            case [_, *_] as pattern:
-                parts = [
-                    first_photo(row[p].strip()) if isinstance(p, int) else p or None
-                    for p in pattern
-                ]
-                locations = [] if "" in parts else ["".join(filter(None, parts))]
-        root = self.image_root
-        return filter(None, (p if is_url(p) else self.shop.photo_file(root, p) for p in locations))
+        return next(self.photos.all(row), None)
 
     def write(self, out: Path, changes: Iterable[Mapping[str, str]]) -> None:
         """Write a copy, given each row's new attribute cells. Absent attributes are appended."""
@@ -262,7 +239,7 @@ class Catalogue:
             self.report_stray_path(row, number, problems)
             if self.group_column is None:
                 texts = [fold(row[i]) for i in _present(list(self.text_roles.values()))]
-                likenesses.append([*texts, next(self._photos(row, with_shops=False), None)])
+                likenesses.append([*texts, next(self.photos.in_row(row), None)])
                 families.append(self.shop.family(row))
             else:
                 families.append(row[self.group_column].strip())

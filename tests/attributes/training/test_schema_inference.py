@@ -3,6 +3,7 @@ from support import labelled
 
 from mm_attr import InputError
 from mm_attr.attributes.training.schema_inference import infer_schema
+from mm_attr.schema.chain import Attribute, Schema
 
 
 def shop_rows():
@@ -73,3 +74,21 @@ def test_spellings_of_one_value_are_one_class_in_the_commonest():
 def test_a_column_that_cannot_be_learnt(cells, message):
     with pytest.raises(InputError, match=message):
         infer_schema(labelled([{"notes": cell} for cell in cells]))
+
+
+def test_a_zero_fraction_is_a_spelling_but_other_zeros_are_not():
+    cells = ["2012", "2012", "2012.0", "2012", "7", "007", "007.0", "1.1", "1.10", "7"]
+    schema = infer_schema(labelled([{"size": cell} for cell in cells]))
+    assert schema.attributes[0].values == ["007", "007.0", "1.1", "1.10", "2012", "7"]
+    assert schema.spellings("size", "7.00") == ["7"]
+
+
+def test_a_saved_schema_keeps_both_spellings_of_a_number_as_labels():
+    schema = Schema([Attribute("size", ["2012", "2012.0"])])
+    for value in ("2012", "2012.0"):
+        assert schema.decode(schema.encode({"size": value})) == {"size": value}
+
+
+def test_a_datasets_path_has_the_same_depth_limit():
+    with pytest.raises(InputError, match="33 levels"):
+        infer_schema(labelled([{"path": [["a"] * 33]}] * 10, "path"))

@@ -11,6 +11,7 @@ from mm_attr import AttributePredictor, InputError, Layout, evaluate, train
 from mm_attr.catalogue.corpora import amazon, kaggle, rakuten
 from mm_attr.catalogue.layout import AMAZON_CLOTHING
 from mm_attr.catalogue.photos.opening import open_photo
+from mm_attr.catalogue.sources import load_splits
 
 CELLS = ["Men", "Apparel", "Topwear", "Shirts", "Blue", "Fall", "2012"]
 
@@ -158,3 +159,28 @@ def test_an_amazon_line_is_never_executed(tmp_path):
 def test_an_amazon_file_without_clothing_says_so(tmp_path):
     with pytest.raises(InputError, match="--amazon-category"):
         amazon.load_amazon(write_amazon(tmp_path / "meta.json", 30), "Toys")
+
+
+@pytest.mark.parametrize(
+    ("levels", "features", "path"),
+    [
+        (["Tops", "Soft &amp; light", "Slim"], ["Soft & light", "Slim"], ["Tops"]),
+        (["Coats", "Leather", "Leather", "Slim"], ["Leather", "Slim"], ["Coats", "Leather"]),
+        (["Tops", "100% Cotton", "Slim"], [], ["Tops"]),
+        (["Jeans", "Zipper closure"], [], ["Jeans"]),
+        (["Baby", "0-24 Months", "Imported Lace"], [], ["Baby", "0-24 Months", "Imported Lace"]),
+    ],
+)
+def test_a_2018_path_stops_before_the_feature_bullets(tmp_path, levels, features, path):
+    record = {"asin": "A", "category": [ESCAPED, *levels], "feature": features}
+    (tmp_path / "meta.json").write_text(json.dumps(record))
+    (product,) = amazon.read_amazon(tmp_path / "meta.json")
+    assert product["labels"] == {"category": [[AMAZON_CLOTHING, *path]]}
+
+
+def test_amazon_paths_are_cut_and_the_model_remembers_it(tmp_path):
+    source = write_amazon(tmp_path / "meta.json", 40)
+    for depth, paths in ((1, [[]]), (2, [["Men"], ["Women"]])):
+        splits = load_splits(source, Layout(corpus="amazon", max_depth=depth))
+        assert [path[1:] for path in splits.parts["test"][0]["labels"]["category"]] == paths
+        assert splits.layout.max_depth == depth

@@ -41,7 +41,9 @@ class Field:
 
     def spell(self, value: str) -> str:
         """Return a value as the importer takes it, or nothing if it cannot."""
-        return escape(value, self.separator) if self.separator and self.escapes else value
+        if self.separator and self.escapes and json_strings(value) is None:
+            return escape(value, self.separator)
+        return value
 
     def put(self, row: Row, text: str) -> dict[int, str]:
         """Return the cells that give a row this text, by column."""

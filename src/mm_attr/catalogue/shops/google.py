@@ -23,8 +23,8 @@ class _Attribute(Field):
         if repeated := json_strings(text):
             return [value.strip() for value in repeated]
         values = super().values(text, is_path)
-        # Google takes no value of one letter, so N/A is not a list.
-        return [text] if self.separator == "/" and min(map(len, values)) == 1 else values
+        has_initials = any(len(value) == 1 and value.isascii() for value in values)  # as in N/A
+        return [text] if self.separator == "/" and has_initials else values
 
 
 class GoogleFeed(Shop):
@@ -52,7 +52,9 @@ class GoogleFeed(Shop):
         return super().add_column(name.removeprefix("g:"))
 
     def family(self, row: Row) -> str:
-        return self.cell(row, "item_group_id")
+        """Some feeds put the product's type here, which would make one product of a whole shelf."""
+        group = self.cell(row, "item_group_id")
+        return "" if group == self.cell(row, "product_type") else group
 
     def more_photos(self, row: Row) -> Iterable[str]:
         return [row[index] for index in self.find_all("additional_image_link")]

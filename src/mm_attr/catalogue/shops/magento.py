@@ -79,6 +79,11 @@ class _Packed(_Column):
             text = ENCLOSED_VALUE.sub(lambda value: value[1].replace('""', '"'), text)
         return text or "|".join(_of_variants(self.shop, row, self.code))
 
+    def is_open(self, row: Row) -> bool:
+        """A quotation mark that is never closed would swallow whatever is added."""
+        is_unclosed = self.is_enclosed and row[self.column].count('"') % 2
+        return not is_unclosed and super().is_open(row)
+
     def spell(self, value: str) -> str:
         starts_another = "=" in value.partition(",")[2] and not self.is_enclosed
         return "" if starts_another else value
@@ -146,7 +151,7 @@ class Magento(Shop):
         if not MEDIA_PATH.match(path):
             return "" if path == NO_PHOTO else super().photo_file(root, path)
         places = [os.path.join(root, folder, path[1:]) for folder in MEDIA_FOLDERS]
-        return next(filter(os.path.exists, places), places[0])
+        return next(filter(os.path.exists, [*places, path]), places[0])
 
     def field(self, name: str) -> Field | None:
         if column := super().field(name):

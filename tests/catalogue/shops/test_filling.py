@@ -13,9 +13,9 @@ from mm_attr import fill
             ["a", "", "2.jpg", ""],
         ],
         [
-            ["SKU", "Name", "Parent", "type"],
-            ["a", "red tee", "", ""],
-            ["a-1", "red tee - S", "a", ""],
+            ["SKU", "Name", "Parent", "type", "Categories"],
+            ["a", "red tee", "", "", ""],
+            ["a-1", "red tee - S", "a", "", ""],
         ],
     ],
     ids=["Shopify", "WooCommerce"],
@@ -23,5 +23,6 @@ from mm_attr import fill
 def test_variant_rows_are_neither_filled_nor_reviewed(predictor, tmp_path, rows):
     fill(write_rows(tmp_path / "in.csv", rows), predictor, tmp_path / "out.csv", precision=0)
     _, product, variant = read_rows(tmp_path / "out.csv")
-    assert (product[3], variant) == ("T-shirt", [*rows[2], "", "", ""])
+    assert (product[3], variant[: len(rows[2])]) == ("T-shirt", rows[2])
+    assert not any(variant[len(rows[2]) :])
     assert [line["id"] for line in read_products(tmp_path / "out.review.csv")] == ["a"] * 4
