@@ -5,6 +5,7 @@ import errno
 import gzip
 import hashlib
 import os
+import re
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +17,7 @@ from typing import IO, Any
 from mm_attr.errors import InputError, first_line
 
 BYTE_ORDER_MARK = "\ufeff"
+SURROGATE = re.compile(r"[\ud800-\udfff]")
 CHUNK_CHARACTERS = 1 << 18
 GZIP_LEVEL = 6  # the gzip command's own; Python's 9 is slower for little gain
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -80,6 +82,11 @@ def _read(path: Path, encoding: str, split: Callable[[IO[str]], Iterator[str]]) 
             if "\0" in piece:
                 raise UnicodeError
             yield piece
+
+
+def without_surrogates(text: str) -> str:
+    """Half an emoji, left where a program cut a text short, cannot be encoded or tokenised."""
+    return SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def check_outputs(outputs: Sequence[Path], source: object) -> None:

@@ -89,7 +89,8 @@ def test_every_format_reads_alike_and_keeps_its_types(years, tmp_path, suffix):
     clean = load_catalogue(save(tmp_path / "clean.csv", records), layout)
     assert load_catalogue(source, layout).to_list() == clean.to_list()
     fill(source, model, out, precision=0)
-    assert next(open_table(out, ["year"]).rows()) == ["000", "old hat 0", "2012", "=1+1"]
+    tag = "" if suffix.startswith((".csv", ".tsv")) else "=1+1"  # a spreadsheet would run it
+    assert next(open_table(out, ["year"]).rows()) == ["000", "old hat 0", "2012", tag]
     if suffix == ".jsonl":
         assert json.loads(out.read_text().splitlines()[0])["year"] == 2012
     elif suffix == ".parquet":

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from mm_attr.catalogue.files import without_surrogates
 from mm_attr.catalogue.formats import base
 from mm_attr.catalogue.formats.json_records import Member, Record, Records, members
 from mm_attr.catalogue.formats.patching import Edit, is_encodable, write_patched
 
 ESCAPED_NON_ASCII = re.compile(r"\\u(?!00[0-7])")
 ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class JsonTable(base.Table):
@@ -34,7 +34,7 @@ class JsonTable(base.Table):
             has_escapes = has_escapes or bool(ESCAPED_NON_ASCII.search(source))
         self.escapes_non_ascii = is_ascii and has_escapes
         self.keys = list(self.types)
-        self.header = list(map(_without_surrogates, self.keys))
+        self.header = list(map(without_surrogates, self.keys))
         if not self.header:
             raise self.empty_error()
 
@@ -42,7 +42,7 @@ class JsonTable(base.Table):
         for line, _, source, values in Records(self.path, self.encoding):
             row = [v if type(v) is str else base.cell_text(v) for v in map(values.get, self.keys)]
             base.check_cell_lengths(row, self.path, line)
-            yield list(map(_without_surrogates, row)) if ESCAPED_SURROGATE.search(source) else row
+            yield list(map(without_surrogates, row)) if ESCAPED_SURROGATE.search(source) else row
 
     def write(self, out: Path, added: Sequence[str], changes: base.Changes) -> None:
         keys = [*self.keys, *added]
@@ -87,8 +87,3 @@ def _separators(source: str, present: Sequence[Member]) -> tuple[str, str]:
     if len(present) > 1:
         return source[present[-2].end : last.start], colon
     return "," + (source[1 : last.start] or " " * colon.endswith(" ")), colon
-
-
-def _without_surrogates(text: str) -> str:
-    """Half an emoji, left where a program cut a text short, cannot be encoded or tokenised."""
-    return SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
