@@ -69,7 +69,7 @@ def shop(catalogue, backbone, tmp_path, monkeypatch):
     for name, part in {"products": rows[:200], "other": rows[200:], "new": rows[200:]}.items():
         write_rows(f"{name}.csv", [header, *part])
     Image.open("images/0001.png").save("shirt.jpg")
-    write_corpora(rows[:80])
+    write_corpora(rows[:170])
 
 
 @pytest.mark.usefixtures("shop")

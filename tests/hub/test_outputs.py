@@ -129,7 +129,7 @@ def test_the_second_run_on_one_output_is_refused_at_once(shop):
         pytest.raises(InputError, match="Another run"),
     ):
         fill("in.csv", MODEL, "out.csv")
-    assert os.listdir(shop) == ["in.csv"]
+    assert list(contents(shop)) == [shop / "in.csv"]
 
 
 @pytest.mark.parametrize("after_swap", [False, True])

@@ -48,7 +48,7 @@ def test_a_released_shopify_review_keeps_its_decisions(tmp_path, tiny_recipe):
 
     assert merged_decisions(MODEL) == ["First", "Second", "Third"]
     # A new model also reads the vendor and the tags, so each product's text changes.
-    options = Layout(["category", "type"]), tiny_recipe(inputs="text")
+    options = Layout(["category", "type"], group_by="Handle"), tiny_recipe(inputs="text")
     fill(shop / "export.csv", None, shop / "filled.csv", *options, precision=0.999, overwrite=True)
     assert "Vendor" in (shop / "filled.model" / "config.json").read_text()
     assert merged_decisions(None) == ["First", "Second", "Third"]

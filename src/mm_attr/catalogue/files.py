@@ -5,6 +5,7 @@ import errno
 import gzip
 import hashlib
 import os
+import re
 import shutil
 import uuid
 import zlib
@@ -17,6 +18,7 @@ from typing import IO, Any
 from mm_attr.errors import InputError, first_line
 
 BYTE_ORDER_MARK = "\ufeff"
+SURROGATE = re.compile(r"[\ud800-\udfff]")
 CHUNK_CHARACTERS = 1 << 18
 GZIP_LEVEL = 6  # the gzip command's own; Python's 9 is slower for little gain
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -81,6 +83,23 @@ def _read(path: Path, encoding: str, split: Callable[[IO[str]], Iterator[str]]) 
             if "\0" in piece:
                 raise UnicodeError
             yield piece
+
+
+def without_surrogates(text: str) -> str:
+    """Half an emoji, left where a program cut a text short, cannot be encoded or tokenised."""
+    return SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def check_outputs(outputs: Sequence[Path], source: object) -> None:
+    """Refuse, before any work, names that cannot be written or would overwrite the input."""
+    for index, out in enumerate(outputs):
+        is_source = isinstance(source, str | os.PathLike) and Path(source).exists()
+        if is_source and out.exists() and out.samefile(source):  # type: ignore[arg-type]
+            raise InputError(f"{out} is the catalogue itself. Give the output another name.")
+        if out.is_dir() or not out.parent.is_dir():
+            raise InputError(f"Cannot write {out}. Give a file name in a folder that exists.")
+        if out.resolve() in map(Path.resolve, outputs[:index]):
+            raise InputError(f"Two outputs are called {out}. Give one another name.")
 
 
 @contextmanager

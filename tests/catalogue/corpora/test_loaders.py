@@ -11,7 +11,7 @@ from mm_attr import AttributePredictor, InputError, Layout, evaluate, train
 from mm_attr.catalogue.corpora import amazon, kaggle, rakuten
 from mm_attr.catalogue.layout import AMAZON_CLOTHING
 from mm_attr.catalogue.photos.opening import open_photo
-from mm_attr.catalogue.sources import load_splits
+from mm_attr.catalogue.sources import open_source
 
 CELLS = ["Men", "Apparel", "Topwear", "Shirts", "Blue", "Fall", "2012"]
 
@@ -181,6 +181,6 @@ def test_a_2018_path_stops_before_the_feature_bullets(tmp_path, levels, features
 def test_amazon_paths_are_cut_and_the_model_remembers_it(tmp_path):
     source = write_amazon(tmp_path / "meta.json", 40)
     for depth, paths in ((1, [[]]), (2, [["Men"], ["Women"]])):
-        splits = load_splits(source, Layout(corpus="amazon", max_depth=depth))
+        splits = open_source(source, Layout(corpus="amazon", max_depth=depth))
         assert [path[1:] for path in splits.parts["test"][0]["labels"]["category"]] == paths
         assert splits.layout.max_depth == depth

@@ -200,7 +200,7 @@ def test_a_datasets_version_follows_its_content_alone():
 
 def test_a_cache_that_cannot_take_embedded_photos_is_named(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path / "file")
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "file")
     dataset = datasets.Dataset.from_dict({"image": [{"bytes": b"photo", "path": None}]})
     with pytest.raises(InputError, match="Set HF_ASSETS_CACHE"):
         list(open_table(dataset, []).rows())
