@@ -1,13 +1,15 @@
 """Coverage-guided fuzzing of the parsers and patchers. Needs `pip install atheris`.
 
-python benchmarks/fuzz.py delimited 600    # or json, xml, workbook, cells
+python benchmarks/fuzz.py delimited 600    # or json, xml, workbook, cells, shops
 
 It stops at any exception but InputError, at a slow input, and at a patched file that does not
 read back as the input with its changes. The input is saved, and `--replay FILE` runs it again.
+`--corpus FOLDER` keeps the inputs that reach new code, so that a later run goes on from them.
 """
 
 import io
 import json
+import logging
 import random
 import sys
 import tempfile
@@ -26,8 +28,11 @@ import typer
 with atheris.instrument_imports(include=["mm_attr.catalogue"]):
     from mm_attr.catalogue import cells
     from mm_attr.catalogue.formats import open_table
+    from mm_attr.catalogue.reader import Catalogue
 from mm_attr.catalogue.formats.base import is_empty
+from mm_attr.catalogue.layout import Layout
 from mm_attr.errors import InputError
+from mm_attr.schema.product import Product
 
 SLOW_SECONDS = 5
 MAX_INPUT_BYTES = 16_384
@@ -59,6 +64,17 @@ SEEDS = {
         f"<item>{ITEM}</item><item><g:id>2</g:id></item><item/></channel></rss>",
         '<!DOCTYPE feed SYSTEM "a.dtd"><feed xmlns="http://www.w3.org/2005/Atom">'
         f'<entry xmlns:g="urn:g">{ITEM}</entry><entry><id xmlns="urn:g"/></entry></feed>',
+    ],
+    "shops": [
+        "Handle,Title,Tags,Option1 Name,Option1 Value,Image Src,category,"
+        'Colour (product.metafields.shopify.colour)\na,A,"b, c",Size,S,a.jpg,A > B,\n'
+        "a,,,,M,b.jpg,,\nb,B,,Colour,Red,,,red; tan\nc,C,,,,,Uncategorized,",
+        "ID,SKU,Name,Parent,category,Short description,Attribute 1 name,Attribute 1 value(s)\n"
+        '1,a,A,,"A > B, C\\, D",e\\nf,Colour,"Red, Tan"\n2,b,B,a,,,Colour,Red\n3,c,C,,,,Size,S',
+        "sku,name,category,base_image,additional_attributes,configurable_variations\n"
+        'a,A,A/B\\/C,/a/b/ab.jpg,"size=S|M,colour=","sku=b,size=S|sku=c,size=M"\n'
+        'b,B,,,"colour=Red,cost=1",\nd,D,,,"fit=""a,b""",',
+        "id,title,item_group_id,colour,category\n1,A,a,Red/Tan,12\n2,B,a,,A > B",
     ],
     "cells": [
         "<p>a&nbsp;<b>b</b><script>c</script><![CDATA[d]]><!-- e --></p>\\n",
@@ -161,6 +177,30 @@ def read_cell(cell: str) -> None:
     "".join(texts).encode()  # a lone surrogate would fail in the tokeniser
 
 
+def fuzz_shops(path: Path, data: bytes) -> None:
+    """Fill each blank colour, wherever the shop keeps it. Nothing else about a product changes."""
+
+    def products(catalogue: Catalogue) -> list[Product | None]:
+        return [catalogue.product(row, n) if n else None for n, row in catalogue.numbered_rows()]
+
+    path.write_bytes(data)
+    model, out = Layout(["colour"], "category"), path.with_stem("out")
+    try:
+        before = products(source := Catalogue(path, Layout(), model))
+        changes = [{"colour": "teal"} if p and "colour" in p.blanks else {} for p in before]
+        source.write(out, changes)
+    except InputError:
+        return
+    with suppress(InputError):
+        source.write_changes(path.with_stem("changes"), changes)
+    after = products(Catalogue(out, Layout(shop=source.shop.name or "none"), model))
+    for old, change, new in zip(before, changes, after, strict=True):
+        if old and new:
+            labels = {**old.labels, **{name: [value] for name, value in change.items()}}
+            assert (new.id, new.text, new.labels) == (old.id, old.text, labels), (old, new)
+        assert bool(old) == bool(new), (old, new)
+
+
 def prepare(target: str, folder: Path) -> tuple[Callable[[bytes], None], list[bytes]]:
     if target == "workbook":
         parts = workbook_parts()
@@ -168,17 +208,21 @@ def prepare(target: str, folder: Path) -> tuple[Callable[[bytes], None], list[by
         return partial(fuzz_workbook, folder / "in.xlsx", parts), [*seeds, zipped(parts)]
     if target not in SEEDS:
         raise typer.BadParameter(f"The target is one of workbook, {', '.join(SEEDS)}.")
-    path = folder / ("in.csv" if target == "delimited" else f"in.{target}")
+    path = folder / ("in.csv" if target in ("delimited", "shops") else f"in.{target}")
     seeds = [seed.encode() for seed in SEEDS[target]]
-    return fuzz_cells if target == "cells" else partial(fuzz_text, path), seeds
+    checks = {"cells": fuzz_cells, "shops": partial(fuzz_shops, path)}
+    return checks.get(target, partial(fuzz_text, path)), seeds
 
 
-def main(target: str, seconds: int, seed: int = 1, replay: Path | None = None) -> None:
+def main(
+    target: str, seconds: int, seed: int = 1, replay: Path | None = None, corpus: Path | None = None
+) -> None:
+    logging.disable()
     folder = Path(tempfile.mkdtemp(prefix=f"fuzz-{target}-"))
     check, seeds = prepare(target, folder)
     if replay:
         return check(replay.read_bytes())
-    (corpus := folder / "corpus").mkdir()
+    (corpus := corpus or folder / "corpus").mkdir(parents=True, exist_ok=True)
     for number, data in enumerate(seeds):
         (corpus / str(number)).write_bytes(data)
     options = {"max_total_time": seconds, "timeout": SLOW_SECONDS, "max_len": MAX_INPUT_BYTES}

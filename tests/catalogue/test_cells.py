@@ -99,3 +99,7 @@ def test_no_cell_is_slow(unit):
     plain_text(cell), list(split_photos(cell)), split_list(cell, ","), value_spans(cell, True)
     PathStyle.detect([cell[5:]]).read(cell[5:])
     assert time.process_time() - start < 2
+
+
+def test_half_an_emoji_in_a_json_cell_is_replaced():
+    assert PathStyle().read('["A\\ud83d", "B\\ud83d\\ude00"]') == [["A\ufffd", "B😀"]]

@@ -70,3 +70,14 @@ def test_a_merges_changes_have_the_filled_and_the_decided_cells(tmp_path):
         ["1", "Bottoms", "Trousers", "Red", "Plain"],
         ["3", "Tops", "Vest", "Mauve", "Plain"],
     ]
+
+
+def test_a_released_review_of_a_file_that_is_now_a_shops_still_opens(tmp_path):
+    rows = [["sku", "attribute_set_code", "title"], ["a", "Top", "Vest"], ["b", "Top", "Skirt"]]
+    source, as_released = write_rows(tmp_path / "in.csv", rows), Layout(shop="none")
+    fill(source, MODEL, tmp_path / "f.csv", as_released, precision=0.999)
+    earlier = ReviewSession(tmp_path / "f.review.csv", MODEL, as_released)
+    earlier.decide(*earlier.cells[0], "Tops")
+    review = ReviewSession(tmp_path / "f.review.csv", MODEL)
+    assert review.counts() == {"left": 7, "decided": 1, "skipped": 0}
+    assert read_products(review.merge()[0])[0]["category"] == "Tops"

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from mm_attr.catalogue.files import without_surrogates
 from mm_attr.catalogue.markup import without_markup
 from mm_attr.schema.values import ARROW_IN_NAME, PATH_SEPARATOR, split_path
 
@@ -28,6 +29,8 @@ def _json_list(cell: str, kind: type) -> list[Any] | None:
     if cell.startswith("["):
         with suppress(ValueError, RecursionError):
             items = json.loads(cell)
+            if "\\ud" in cell.lower():  # an escape can spell half an emoji
+                items = json.loads(without_surrogates(compact_json(items)))
             if all(isinstance(item, kind) for item in items):
                 return items
     return None

@@ -90,18 +90,6 @@ def without_surrogates(text: str) -> str:
     return SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def check_outputs(outputs: Sequence[Path], source: object) -> None:
-    """Refuse, before any work, names that cannot be written or would overwrite the input."""
-    for index, out in enumerate(outputs):
-        is_source = isinstance(source, str | os.PathLike) and Path(source).exists()
-        if is_source and out.exists() and out.samefile(source):  # type: ignore[arg-type]
-            raise InputError(f"{out} is the catalogue itself. Give the output another name.")
-        if out.is_dir() or not out.parent.is_dir():
-            raise InputError(f"Cannot write {out}. Give a file name in a folder that exists.")
-        if out.resolve() in map(Path.resolve, outputs[:index]):
-            raise InputError(f"Two outputs are called {out}. Give one another name.")
-
-
 @contextmanager
 def written_whole(out: Path, folder: Path | None = None, durable: bool = True) -> Iterator[Path]:
     """Yield a temporary name with the same suffix, which becomes `out` if all goes well.

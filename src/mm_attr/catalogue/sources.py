@@ -44,8 +44,9 @@ def open_source(
     if layout.corpus == "kaggle":
         return Splits(kaggle.load_kaggle(files), kaggle.LAYOUT)
     if layout.corpus == "amazon":
-        parts = amazon.load_amazon(files, layout.amazon_category, max_depth=layout.max_depth)
-        return Splits(parts, replace(amazon.LAYOUT, max_depth=layout.max_depth))
+        depth = layout.max_depth or (remembered.max_depth if remembered else None)
+        parts = amazon.load_amazon(files, layout.amazon_category, max_depth=depth)
+        return Splits(parts, replace(amazon.LAYOUT, max_depth=depth))
     if layout.corpus == "rakuten":
         return Splits(rakuten.load_rakuten(files, layout), layout)
     if layout.corpus:

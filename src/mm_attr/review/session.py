@@ -4,7 +4,7 @@ import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -60,23 +60,32 @@ class ReviewSession:
         doubtful = {cell for cell, is_filled in _reviewed_cells(review) if not is_filled}
         self.filled = _filled_catalogue(review)
         self.run = PredictionRun.start(model or beside(self.filled, ".model"), inputs)
-        self.source = Catalogue(self.filled, layout or Layout(), self.run.layout)
-        self.products: dict[str, Product] = {}
-        self.cells: list[tuple[str, str]] = []
-        shop_ids = self.source.id_column if self.source.shop.name else None
-        self._key_of_id: dict[str, str | None] = {}
-        for key, product, row in self._rows():
-            if key and shop_ids is not None and row[shop_ids].strip():
-                self._key_of_id[product.id] = None if product.id in self._key_of_id else key
-            if names := [name for name in product.blanks if _cell(product.id, name) in doubtful]:
-                self.products[key] = product
-                self.cells += [(key, name) for name in names]
+        self._open(layout := layout or Layout(), doubtful)
+        # Format 1 knew fewer shops, and took more tables for WooCommerce. Its ids may be theirs.
+        is_older = self.run.layout.is_first_format and not layout.shop
+        for shop in ("none", "woocommerce"):
+            if is_older and doubtful and not self.cells:
+                with suppress(InputError):
+                    self._open(replace(layout, shop=shop), doubtful)
         if doubtful and not self.cells:
             raise InputError(f"No blank cell of {self.filled} is in {review}. Check --id.")
         found = {_cell(self.products[key].id, name) for key, name in self.cells}
         if lost := len(doubtful - found):
             logger.warning("%d cells of %s are not blanks of %s.", lost, review, self.filled)
         self.record = DecisionRecord(beside(self.filled, DECISIONS_SUFFIX))
+
+    def _open(self, layout: Layout, doubtful: set[tuple[str, str]]) -> None:
+        self.source = Catalogue(self.filled, layout, self.run.layout)
+        self.products: dict[str, Product] = {}
+        self.cells: list[tuple[str, str]] = []
+        self._key_of_id: dict[str, str | None] = {}
+        shop_ids = self.source.id_column if self.source.shop.name else None
+        for key, product, row in self._rows():
+            if key and shop_ids is not None and row[shop_ids].strip():
+                self._key_of_id[product.id] = None if product.id in self._key_of_id else key
+            if names := [name for name in product.blanks if _cell(product.id, name) in doubtful]:
+                self.products[key] = product
+                self.cells += [(key, name) for name in names]
 
     def check_photos(self) -> None:
         if self.run.uses_photos:
