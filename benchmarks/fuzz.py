@@ -17,6 +17,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +25,8 @@ import atheris
 import datasets  # noqa: F401  # before the instrumented imports, which would slow it down
 import openpyxl
 import typer
+from openpyxl.worksheet.formula import ArrayFormula
+from openpyxl.worksheet.table import Table
 
 with atheris.instrument_imports(include=["mm_attr.catalogue"]):
     from mm_attr.catalogue import cells
@@ -140,6 +143,9 @@ def workbook_parts() -> dict[str, bytes]:
         workbook.active.append(row)
     workbook.active["C3"].number_format = "000"
     workbook.active.merge_cells("A1:B1")
+    workbook.active["D4"], workbook.active["D5"] = date(2024, 3, 1), ArrayFormula("D5", "=C3:C4")
+    workbook.active.add_table(Table(displayName="Products", ref="A2:D5"))
+    workbook.create_sheet("Notes").append(["=Sheet!C3"])
     workbook.create_sheet("Old").sheet_state = "hidden"
     workbook.save(saved)
     with zipfile.ZipFile(saved) as archive:
