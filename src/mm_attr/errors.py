@@ -1,5 +1,6 @@
 """The one error that a user can mend, and its commonest causes."""
 
+import errno
 from collections.abc import Collection
 from importlib import import_module
 from typing import Any
@@ -19,6 +20,13 @@ def check_choice(name: str, value: str, allowed: Collection[str]) -> None:
 def first_line(error: Exception) -> str:
     """Shorten a library's error, to quote it in an `InputError`."""
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
+def download_error(name: str, error: Exception, cure: str) -> InputError:
+    """A download also fails where its cache cannot be written, which has another cure."""
+    if getattr(error, "errno", None) in (errno.EROFS, errno.EACCES, errno.ENOSPC):
+        cure = "Set HF_HOME to a folder that can be written."
+    return InputError(f"Cannot load {name}: {first_line(error)}. {cure}")
 
 
 def import_extra(module: str, extra: str) -> Any:

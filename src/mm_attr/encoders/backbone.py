@@ -15,7 +15,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from mm_attr.encoders.interface import PhotoEncoder
 from mm_attr.encoders.weights import weights_digest
-from mm_attr.errors import InputError, first_line
+from mm_attr.errors import download_error
 
 SMALL_BACKBONE = "mobilenetv3_large_100.ra_in1k"
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -154,7 +154,5 @@ def _create(name: str, **options: Any) -> Any:
     try:
         return timm.create_model(name, features_only=True, **options)
     except (RuntimeError, OSError) as error:
-        raise InputError(
-            f"Cannot load the backbone {name!r}: {first_line(error)}. "
-            "Give a timm model that this machine can download, or local-dir:FOLDER."
-        ) from error
+        cure = "Give a timm model that this machine can download, or local-dir:FOLDER."
+        raise download_error(f"the backbone {name!r}", error, cure) from error

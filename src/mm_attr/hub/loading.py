@@ -10,7 +10,7 @@ from typing import Any
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 
-from mm_attr.errors import InputError, first_line
+from mm_attr.errors import InputError, download_error, first_line
 
 FORMAT_VERSION = 2  # of models, indexes and reviews alike
 HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
@@ -45,4 +45,8 @@ def loading(name: str | os.PathLike[str], cure: str, **options: Any) -> Iterator
     except InputError:
         raise
     except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"Cannot load the model {name}: {first_line(error)}. {cure}") from error
+        if Path(name).exists():
+            raise InputError(
+                f"Cannot load the model {name}: {first_line(error)}. {cure}"
+            ) from error
+        raise download_error(f"the model {name}", error, cure) from error

@@ -73,14 +73,18 @@ class ReviewSession:
         if lost := len(doubtful - found):
             logger.warning("%d cells of %s are not blanks of %s.", lost, review, self.filled)
         self.record = DecisionRecord(beside(self.filled, DECISIONS_SUFFIX))
+        if stray := sum(key not in self._keys for key, _ in self.decisions()):
+            logger.warning("%d decisions are kept for products that %s lacks.", stray, self.filled)
 
     def _open(self, layout: Layout, doubtful: set[tuple[str, str]]) -> None:
         self.source = Catalogue(self.filled, layout, self.run.layout)
         self.products: dict[str, Product] = {}
         self.cells: list[tuple[str, str]] = []
         self._key_of_id: dict[str, str | None] = {}
+        self._keys: set[str] = set()
         shop_ids = self.source.id_column if self.source.shop.name else None
         for key, product, row in self._rows():
+            self._keys.add(key)
             if key and shop_ids is not None and row[shop_ids].strip():
                 self._key_of_id[product.id] = None if product.id in self._key_of_id else key
             if names := [name for name in product.blanks if _cell(product.id, name) in doubtful]:

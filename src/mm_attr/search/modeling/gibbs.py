@@ -11,7 +11,8 @@ Counts = NDArray[np.float32]
 Indices = NDArray[np.int32]
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+# Not cached, as numba then refuses to load where it has no folder to write in.
+@numba.njit(fastmath=True, nogil=True, error_model="numpy")
 def sweep(
     starts: NDArray[np.int64],
     words: Indices,
