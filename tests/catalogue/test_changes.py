@@ -27,3 +27,10 @@ def test_a_product_with_no_id_is_left_out(tmp_path, caplog):
 def test_what_cannot_be_imported_is_refused(tmp_path, text, name, cure):
     with pytest.raises(InputError, match=cure):
         Export(tmp_path, text, attributes=["fit"]).catalogue.check_changes(tmp_path / name)
+
+
+def test_a_value_that_a_spreadsheet_would_run_stays_out_of_the_changes(tmp_path, caplog):
+    text = '{"id": "a", "title": "Hat", "size": ""}\n{"id": "b", "title": "Cap", "size": ""}'
+    export = Export(tmp_path, text, name="export.jsonl", attributes=["size"])
+    assert export.changes(a={"size": "=1+1"}, b={"size": "-5"}) == [["id", "size"], ["b", "-5"]]
+    assert "look like formulas" in caplog.text

@@ -87,3 +87,22 @@ def test_validation_shares_no_product_with_training(tmp_path, group_by):
     )
     assert len(splits["validation"]) == 30
     assert not set(splits["train"]["id"]) & set(splits["validation"]["id"])
+
+
+def test_without_attributes_the_likely_columns_are_suggested(tmp_path):
+    header = ["id", "title", "Web category", "colour", "year", "Status", "notes", "sale"]
+    rows = [
+        [
+            n,
+            f"Hat {n % 2}",
+            "Wear > Hats",
+            "Red" * (n % 2) or "Tan",
+            n % 2,
+            "ab"[n % 2],
+            f"n{n}",
+            bool(n % 2),
+        ]
+        for n in range(8)
+    ]
+    with pytest.raises(InputError, match=r"likely: --path 'Web category' --attributes colour$"):
+        load_catalogue(write_rows(tmp_path / "in.csv", [header, *rows]), Layout())

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from mm_attr.catalogue.formats.base import Table
-from mm_attr.catalogue.labels import LabelColumns
+from mm_attr.catalogue.labels import LabelColumns, would_run
 from mm_attr.catalogue.shops.fields import Row
 from mm_attr.errors import InputError
 
@@ -54,8 +54,10 @@ class ChangesFile:
         products, nameless, columns = 0, 0, set()
         if not self.shop.name:
             columns = {field.column for field in self.labels.columns.values()}
-        for texts, row in zip(changes, self.table.rows(), strict=False):
-            cells = {}
+        formulas = 0  # a workbook or a feed holds them as text, and this file cannot
+        for given, row in zip(changes, self.table.rows(), strict=False):
+            cells, texts = {}, {name: text for name, text in given.items() if not would_run(text)}
+            formulas += len(given) - len(texts)
             if texts and any(row[key].strip() for key in self.keys):
                 cells = self.labels.cells(self.shop.import_form(row), texts)
                 columns |= self.shop.import_columns(row, set(cells))
@@ -63,6 +65,8 @@ class ChangesFile:
             elif texts:
                 nameless += 1  # an importer would make a new product of it
             waiting.write(json.dumps(list(cells.items())) + "\n")
+        if formulas:
+            logger.warning("%d values look like formulas, and are not in the changes.", formulas)
         if nameless:
             logger.warning("%d changed products have no id, and are not in the changes.", nameless)
         return products, [*self.keys, *sorted(columns.difference(self.keys))]

@@ -13,6 +13,11 @@ NOT_IN_TAXONOMY = "path outside the taxonomy"
 SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)*%?")
 
 
+def would_run(value: str) -> bool:
+    """Say whether a spreadsheet that opens a text file would take the cell for a formula."""
+    return looks_like_formula(value) and not SIGNED_NUMBER.fullmatch(value)
+
+
 class LabelColumns:
     """`columns` gives each attribute's field. Those of a `remembered` layout may be new."""
 
@@ -84,8 +89,7 @@ class LabelColumns:
         if name == self.path and self.paths:
             value = self.paths.write(value)
         value = self.columns[name].spell(value)
-        is_formula = looks_like_formula(value) and not SIGNED_NUMBER.fullmatch(value)
-        return "" if value in self.blanks or (is_formula and self.runs_formulas) else value
+        return "" if value in self.blanks or (self.runs_formulas and would_run(value)) else value
 
     def cells(self, row: Row, texts: Mapping[str, str]) -> dict[int, str]:
         """Return the cells that change, by column, when a row's attributes get these texts."""

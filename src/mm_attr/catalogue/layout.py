@@ -36,7 +36,7 @@ class Layout:
             Without it, each column of a shop's export has the separator that the shop gives it.
         max_depth: Paths are cut to this many levels.
         path_style: A two-level example, or `id`, used where the file has no path to imitate.
-        taxonomy: A file of the only categories that the path may take.
+        taxonomy: The path's only categories: a file, a folder, `shopify` or `google`.
         corpus: `kaggle`, `amazon` or `rakuten`, whose loader knows the columns.
         amazon_category: The top category to keep. An empty string keeps them all.
         sheet: The sheet of a workbook, where several hold products.

@@ -23,6 +23,7 @@ from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photo_columns import PhotoColumns
 from mm_attr.catalogue.shops import SIGNATURE_COLUMNS, recognise_shop
 from mm_attr.catalogue.splits import group_rows
+from mm_attr.catalogue.suggestions import suggested_options
 from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
 from mm_attr.schema.product import Product
@@ -53,15 +54,15 @@ class Catalogue:
     ) -> None:
         self.layout, self.remembered = layout, remembered or Layout()
         self.targets = remembered or layout
-        if needs_targets and not self.targets.targets:
-            raise InputError("Name the columns to learn with --attributes A,B,C or --path COLUMN.")
-        if layout.taxonomy and not self.targets.path:
-            raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
         names = [*STANDARD_COLUMNS, *SIGNATURE_COLUMNS]
         for each in (layout, self.remembered):
             names += [*each.targets, *each.text, *(getattr(each, c) or c for c in STANDARD_COLUMNS)]
         self.table = table = open_table(source, names, layout.encoding, layout.sheet)
         self.shop = recognise_shop(table, lambda: filterfalse(is_empty, table.rows()), layout.shop)
+        if needs_targets and not self.targets.targets:
+            raise self._no_targets()
+        if layout.taxonomy and not self.targets.path:
+            raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
         self._check_names()
         self.labels = LabelColumns(self.shop, layout, remembered, table.runs_formulas)
         self.label_columns = {f.column: n for n, f in self.labels.columns.items() if f.is_column}
@@ -145,6 +146,17 @@ class Catalogue:
                 raise InputError(f"{name!r} is both an input and an attribute. Choose one.")
         if len(self.label_columns) < sum(f.is_column for f in self.labels.columns.values()):
             raise self._named_twice()
+
+    def _no_targets(self) -> InputError:
+        inputs = [
+            *STANDARD_COLUMNS,
+            *(name for names in self.shop.columns.values() for name in names),
+        ]
+        likely = suggested_options(self.shop, self.shop.find_all(*inputs, *self.shop.text_columns))
+        return InputError(
+            "Name the columns to learn with --attributes A,B,C or --path COLUMN."
+            + (f" These look likely: {likely}" if likely else "")
+        )
 
     def _check_names(self) -> None:
         if len(set(map(column_key, self.targets.targets))) < len(self.targets.targets):

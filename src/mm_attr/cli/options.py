@@ -45,7 +45,7 @@ COLUMNS = (
     _option("image_root", Path, "Where photo paths start, if not beside the catalogue.", "FOLDER"),
     _option("blanks", list[str], "A further spelling of blank. Repeatable.", "TEXT"),
     _option("list_separator", str, "Splits a cell into values that are all right.", "TEXT"),
-    _option("taxonomy", Path, "The categories that a path may take.", "FILE"),
+    _option("taxonomy", Path, "The categories that a path may take.", "FILE|FOLDER|shopify|google"),
     _option(
         "shop", str, "Whose export it is. Recognised by default; none is a plain table.", "NAME"
     ),

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
-from mm_attr.catalogue.files import read_lines
+from mm_attr.catalogue.taxonomies.releases import taxonomy_lines
 from mm_attr.errors import InputError
 from mm_attr.schema.values import (
     MAX_PATH_DEPTH,
@@ -43,7 +42,7 @@ class Taxonomy:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Taxonomy":
-        lines = (line.strip() for line in read_lines(Path(path)))
+        lines = (line.strip() for line in taxonomy_lines(path))
         entries = (LINE.fullmatch(line) for line in lines if not line.startswith("#"))
         taxonomy = cls((e["path"], e["google"] or e["shopify"]) for e in entries if e)
         if not taxonomy._by_name:
