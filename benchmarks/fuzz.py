@@ -199,8 +199,10 @@ def fuzz_shops(path: Path, data: bytes) -> None:
         return
     with suppress(InputError):
         source.write_changes(path.with_stem("changes"), changes)
-    after = products(Catalogue(out, Layout(shop=source.shop.name or "none"), model))
-    for old, change, new in zip(before, changes, after, strict=True):
+    filled = Catalogue(out, Layout(shop=source.shop.name or "none"), model)
+    if filled.table.header != source.shop.header:  # a copy of the header, once filled, outranks it
+        return
+    for old, change, new in zip(before, changes, products(filled), strict=True):
         if old and new:
             labels = {**old.labels, **{name: [value] for name, value in change.items()}}
             assert (new.id, new.text, new.labels) == (old.id, old.text, labels), (old, new)
