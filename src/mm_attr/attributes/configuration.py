@@ -47,6 +47,10 @@ class AttributeConfig(PreTrainedConfig):
     image_dropout: float = 0.0
     photo_loss_weight: float = 0.0
 
+    # The members that score a step
+    network: bool = True
+    matcher: dict[str, Any] | None = None
+
     # Written by training
     catalogue: dict[str, Any] | None = None
     recipe: dict[str, Any] | None = None
@@ -66,6 +70,13 @@ class AttributeConfig(PreTrainedConfig):
         if self.inputs not in INPUTS:
             raise InputError(f"inputs is one of {', '.join(INPUTS)}, not {self.inputs!r}.")
         super().__post_init__(**kwargs)
+
+    def require_network(self, wanted: str) -> None:
+        if not self.network:
+            raise InputError(
+                f"{wanted} needs the network, which a few-shot model lacks. "
+                "Train with --preset fast."
+            )
 
     @property
     def schema(self) -> Schema:

@@ -63,12 +63,14 @@ def label_names(products: Dataset) -> tuple[list[str], str | None]:
     return [name for name in labels if name != path], path
 
 
+def has_labels(products: Dataset) -> list[bool]:
+    labels = chain.from_iterable(column_batches(products, "labels"))
+    return [any(map(accepted_values, cells.values())) for cells in labels]
+
+
 def labelled_rows(products: Dataset) -> Dataset:
     """Leave out the rows whose every attribute is blank."""
-    labels = chain.from_iterable(column_batches(products, "labels"))
-    return products.select(
-        [row for row, cells in enumerate(labels) if any(map(accepted_values, cells.values()))]
-    )
+    return products.select([row for row, has in enumerate(has_labels(products)) if has])
 
 
 def column_batches(products: Dataset, column: str, rows: int = BATCH_ROWS) -> Iterator[list[Any]]:

@@ -1,7 +1,7 @@
 """Reading and writing a catalogue's attributes, wherever its shop keeps them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from mm_attr.catalogue.files import looks_like_formula
 from mm_attr.catalogue.layout import Layout
@@ -17,9 +17,14 @@ class LabelColumns:
     """`columns` gives each attribute's field. Those of a `remembered` layout may be new."""
 
     def __init__(
-        self, shop: Shop, layout: Layout, remembered: Layout | None, runs_formulas: bool
+        self,
+        shop: Shop,
+        layout: Layout,
+        remembered: Layout | None,
+        runs_formulas: bool,
+        listed: Collection[str] = (),
     ) -> None:
-        self.shop, self.runs_formulas = shop, runs_formulas
+        self.shop, self.runs_formulas, self.listed = shop, runs_formulas, listed
         targets = remembered or layout
         self.path = targets.path
         self.blanks = {"", "[]", *layout.blanks, *targets.blanks, *shop.blanks}
@@ -34,7 +39,7 @@ class LabelColumns:
     def _field(self, name: str, remembered: Layout | None) -> Field:
         shop, is_first_format = self.shop, remembered and remembered.is_first_format
         if not (field := shop.field(name)):
-            if not remembered:
+            if not remembered and name not in self.listed:
                 raise shop.absent_error(name)
             in_column = is_first_format or name == self.path
             field = shop.in_column(shop.add_column(name)) if in_column else shop.new_field(name)

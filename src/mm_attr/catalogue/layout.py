@@ -15,6 +15,7 @@ NOT_REMEMBERED = (
     "corpus",
     "amazon_category",
     "taxonomy",
+    "values",
     "sheet",
     "shop",
 )
@@ -42,6 +43,8 @@ class Layout:
         sheet: The sheet of a workbook, where several hold products.
         shop: The platform whose export this is, or `none` for a plain table. None recognises it.
         node_ids: The taxonomy's id of each category in the labels. Training fills it in.
+        values: A table of the only values that attributes may take, with the columns `attribute`,
+            `value` and perhaps `description`.
     """
 
     attributes: Sequence[str] = ()
@@ -64,6 +67,7 @@ class Layout:
     sheet: str | None = None
     shop: str | None = None
     node_ids: Mapping[str, str] | None = None
+    values: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         for name in ("attributes", "text", "blanks"):
@@ -73,6 +77,11 @@ class Layout:
     @property
     def targets(self) -> list[str]:
         return [*([self.path] if self.path else []), *self.attributes]
+
+    @property
+    def files(self) -> list[str | os.PathLike[str] | None]:
+        """The inputs that it names, besides the catalogue."""
+        return [self.taxonomy, self.values]
 
     @property
     def is_first_format(self) -> bool:

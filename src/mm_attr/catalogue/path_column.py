@@ -97,8 +97,8 @@ class PathColumn:
     def example(self) -> str:
         return ID_STYLE if self.writes_ids else self.style.example
 
-    def node_ids(self) -> dict[str, str]:
-        """Return the id of each node that the column's paths pass through."""
-        paths = {path for labels, _ in self.labels.values() for path in labels}
+    def node_ids(self, listed: Iterable[str] = ()) -> dict[str, str]:
+        """Return the id of each node along the column's paths and the `listed` ones."""
+        paths = {*listed, *(path for labels, _ in self.labels.values() for path in labels)}
         nodes = sorted({node for path in paths for node in path_nodes(path)})
         return {node: id_ for node in nodes if (id_ := self.nodes.id_of(split_path(node)))}

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
@@ -25,7 +25,7 @@ from mm_attr.catalogue.shops import SIGNATURE_COLUMNS, recognise_shop
 from mm_attr.catalogue.splits import group_rows
 from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
-from mm_attr.schema.product import Product
+from mm_attr.schema.product import TEXT_SEPARATOR, Product
 from mm_attr.schema.values import fold
 
 logger = logging.getLogger(__name__)
@@ -33,14 +33,14 @@ logger = logging.getLogger(__name__)
 STANDARD_COLUMNS = ("id", "title", "description", "image")
 TEXT_ROLES = ("title", "description")
 PATTERN_FIELD = re.compile(r"\{([^{}]+)\}")
-TEXT_SEPARATOR = " | "
 
 
 class Catalogue:
     """A table, read through a layout.
 
     `remembered` is a model's layout. Its columns are used where `layout` names none and the file
-    has them, and its attributes may be missing from the file.
+    has them, and its attributes may be missing from the file. So may the `listed` ones, whose
+    values are known without it.
     """
 
     def __init__(
@@ -50,6 +50,7 @@ class Catalogue:
         remembered: Layout | None = None,
         *,
         needs_targets: bool = True,
+        listed: Collection[str] = (),
     ) -> None:
         self.layout, self.remembered = layout, remembered or Layout()
         self.targets = remembered or layout
@@ -63,7 +64,7 @@ class Catalogue:
         self.table = table = open_table(source, names, layout.encoding, layout.sheet)
         self.shop = recognise_shop(table, lambda: filterfalse(is_empty, table.rows()), layout.shop)
         self._check_names()
-        self.labels = LabelColumns(self.shop, layout, remembered, table.runs_formulas)
+        self.labels = LabelColumns(self.shop, layout, remembered, table.runs_formulas, listed)
         self.label_columns = {f.column: n for n, f in self.labels.columns.items() if f.is_column}
 
         self.id_column = self._input_column("id")
@@ -153,7 +154,7 @@ class Catalogue:
     def _named_twice(self) -> InputError:
         return InputError(f"An attribute is named twice in: {', '.join(self.targets.targets)}.")
 
-    def found_layout(self) -> Layout:
+    def found_layout(self, listed_paths: Iterable[str] = ()) -> Layout:
         """Return the layout, with what was found in the file in place of what was left open."""
         found: dict[str, Any] = {
             role: self.table.header[index].strip()
@@ -165,7 +166,10 @@ class Catalogue:
         paths = self.labels.paths
         style = paths.example if paths else PathStyle.example
         return replace(
-            self.layout, path_style=style, node_ids=paths.node_ids() if paths else {}, **found
+            self.layout,
+            path_style=style,
+            node_ids=paths.node_ids(listed_paths) if paths else {},
+            **found,
         )
 
     def numbered_rows(self) -> Iterator[tuple[int | None, list[str]]]:

@@ -1,7 +1,7 @@
 """Loading and splitting whatever a user names: a CSV catalogue, a corpus or a dataset."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from datasets import Dataset, DatasetDict
@@ -12,6 +12,7 @@ from mm_attr.catalogue.formats import TableSource
 from mm_attr.catalogue.formats.frames import is_frame
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.reader import Catalogue
+from mm_attr.catalogue.value_lists import ValueLists, read_value_lists
 from mm_attr.errors import InputError
 
 Source: TypeAlias = TableSource | DatasetDict
@@ -22,18 +23,38 @@ class Splits:
     """A source's rows, and the layout that a model trained on them should remember.
 
     `whole` is the catalogue before its validation rows were held out. It is None where the splits
-    are a corpus's or the caller's own.
+    are a corpus's or the caller's own. `lists` has the values that the layout lists, if they were
+    asked for.
     """
 
     parts: Mapping[str, Dataset]
     layout: Layout
     whole: Dataset | None = None
+    lists: ValueLists = field(default_factory=dict)
 
 
 def open_source(
-    source: Source, layout: Layout, remembered: Layout | None = None, needs_targets: bool = True
+    source: Source,
+    layout: Layout,
+    remembered: Layout | None = None,
+    needs_targets: bool = True,
+    *,
+    with_lists: bool = False,
 ) -> Splits:
     """Return a corpus's parts, or a catalogue whole with no parts yet."""
+    lists = read_value_lists(layout) if with_lists else {}
+    if splits := _open_products(source, layout):
+        return replace(splits, lists=lists)
+    table: Any = source
+    catalogue = Catalogue(table, layout, remembered, needs_targets=needs_targets, listed=lists)
+    blanks = catalogue.labels.blanks  # Shopify's taxonomy has a node for "no category"
+    lists = {n: {v: d for v, d in values.items() if v not in blanks} for n, values in lists.items()}
+    found = catalogue.found_layout(lists.get(layout.path or "", ()))
+    return Splits({}, found, catalogue.to_dataset(), lists)
+
+
+def _open_products(source: Source, layout: Layout) -> Splits | None:
+    """Open whatever is not a table of plain columns."""
     if layout.corpus and layout.targets:
         raise InputError("A corpus has its own attributes. Leave out --attributes and --path.")
     if isinstance(source, Mapping):
@@ -52,5 +73,4 @@ def open_source(
         raise InputError(f"--corpus is kaggle, amazon or rakuten, not {layout.corpus!r}.")
     if isinstance(source, Dataset) and holds_products(source):
         return Splits({}, layout, source)
-    catalogue = Catalogue(source, layout, remembered, needs_targets=needs_targets)
-    return Splits({}, catalogue.found_layout(), catalogue.to_dataset())
+    return None

@@ -69,7 +69,7 @@ def validation_split(products: Dataset, seed: int = 0) -> DatasetDict:
 
 def hold_out(products: Dataset, most: int, seed: int = 0) -> DatasetDict:
     """Split off a tenth of the rows, up to `most`, keeping each `group` together."""
-    groups = _groups(products)
+    groups = group_numbers(products)
     sizes = Counter(groups.tolist())
     wanted = min(most, sizes.total() // 10)
     chosen, rows = [], 0
@@ -88,7 +88,7 @@ def hold_out(products: Dataset, most: int, seed: int = 0) -> DatasetDict:
 
 def folds(products: Dataset, count: int, seed: int = 0) -> Iterator[tuple[Dataset, Dataset]]:
     """Yield `count` pairs of training and held-out rows, keeping each `group` together."""
-    groups = _groups(products).tolist()
+    groups = group_numbers(products).tolist()
     sizes, totals, fold_of = Counter(groups), [0] * count, {}
     for group in sorted(sizes, key=lambda group: (-sizes[group], _rank(group, seed))):
         fold_of[group] = totals.index(min(totals))
@@ -102,7 +102,7 @@ def folds(products: Dataset, count: int, seed: int = 0) -> Iterator[tuple[Datase
         yield training, held_out
 
 
-def _groups(products: Dataset) -> np.ndarray:
+def group_numbers(products: Dataset) -> np.ndarray:
     if "group" in products.column_names:
         return np.array(products["group"][:])
     if "id" in products.column_names:  # a corpus can have several rows for one product
@@ -112,4 +112,7 @@ def _groups(products: Dataset) -> np.ndarray:
 
 def _check_size(rows: int) -> None:
     if rows < MIN_LABELLED_ROWS:
-        raise InputError(f"Only {rows} rows are labelled. Label at least {MIN_LABELLED_ROWS}.")
+        raise InputError(
+            f"Only {rows} rows are labelled. Label at least {MIN_LABELLED_ROWS}, "
+            "or use --preset few-shot."
+        )

@@ -55,6 +55,7 @@ COLUMNS = (
 TARGETS = (
     _option("attributes", list[str], "Columns to learn.", "A,B"),
     _option("path", str, "A column of paths such as A > B, to learn.", "COLUMN"),
+    _option("values", Path, "The values that attributes may take, for few-shot.", "FILE"),
     _option("max_depth", int, "Cuts paths to this many levels.", min=1),
     _option("group_by", str, "Keeps a product's rows in one split.", "COLUMN"),
 )
@@ -65,7 +66,7 @@ CORPUS = (
     ),
 )
 RECIPE = (
-    _option("preset", str, "Size and recipe.", "fast|paper", "fast"),
+    _option("preset", str, "Size and recipe.", "fast|few-shot|paper", "fast"),
     _option(
         "head",
         str,
@@ -76,6 +77,8 @@ RECIPE = (
     _option("nest", list[str], "Attributes that nest, coarse to fine. Repeatable.", "A,B"),
     _option("hierarchy", bool, "Enforce nestings when decoding.", default=True),
     _option("backbone", str, "Any timm model.", "NAME"),
+    _option("text_encoder", str, "A sentence encoder, for few-shot.", "NAME"),
+    _option("photo_encoder", str, "A SigLIP or DINOv2 model, for few-shot.", "NAME"),
     _option("finetune_backbone", bool, "Train the backbone too.", default=False),
     _option("epochs", float, "Passes over the training rows."),
     _option("batch_size", int, "Rows a step on each process."),

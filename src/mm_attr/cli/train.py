@@ -22,4 +22,7 @@ def train(
     from mm_attr.workflows.train import train
 
     scores = train(catalogue, out, layout, Recipe(inputs=inputs, **recipe), overwrite=overwrite)
-    print(f"Scores on held-out rows\n\n{describe_scores(scores)}")
+    if scores:
+        print(f"Scores on held-out rows\n\n{describe_scores(scores)}")
+    else:
+        print("No labelled product was held out, so the model has no scores.")

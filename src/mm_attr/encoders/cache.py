@@ -1,4 +1,4 @@
-"""Photo features on disk."""
+"""The features of photos, and of values' names, on disk."""
 
 import hashlib
 import sqlite3
@@ -11,10 +11,12 @@ import torch
 from torch import Tensor
 
 from mm_attr.catalogue.caches import cache_folder, writing_cache
+from mm_attr.encoders.interface import TextEncoder
 from mm_attr.errors import InputError
 from mm_attr.hub.database import transaction
 
 LOCK_SECONDS = 600
+NO_PHOTO_SIZE = (0, 0)
 VERSION = 2  # raise when a network's `forward` or the loading of photos changes
 
 
@@ -64,3 +66,13 @@ class FeatureCache:
             raise InputError(f"{self.path} was cleared during this run. Run the command again.")
         vectors = np.stack([np.frombuffer(vector, dtype=np.float16) for (vector,) in found])
         return torch.from_numpy(vectors).float()
+
+
+def cached_text_vectors(encoder: TextEncoder, texts: Sequence[str]) -> Tensor:
+    """Return `[texts, size]`, encoding only the texts that no earlier run has."""
+    cache = FeatureCache(encoder.cache_name, NO_PHOTO_SIZE)
+    keys = [photo_key(text.encode()) for text in texts]
+    absent = cache.missing(keys)
+    if new := {key: text for key, text in zip(keys, texts, strict=True) if key in absent}:
+        cache.write(dict(zip(new, encoder.embed_texts(list(new.values())), strict=True)))
+    return cache.read(keys)

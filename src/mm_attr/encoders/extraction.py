@@ -25,9 +25,12 @@ PHOTOS_PER_TRANSACTION = 512
 class FeatureExtractor:
     """Fills a `FeatureCache`, sharing the work among the processes of an accelerate launch."""
 
-    def __init__(self, encoder: PhotoEncoder, image_size: Sequence[int]) -> None:
+    def __init__(
+        self, encoder: PhotoEncoder, image_size: Sequence[int], device: torch.device | None = None
+    ) -> None:
         self.state = start_processes()
-        self.network = encoder.for_inference().to(self.state.device)
+        self.device = device or self.state.device
+        self.network = encoder.for_inference().to(self.device)
         self.image_size = image_size
         self.encoder = encoder
 
@@ -67,13 +70,20 @@ class FeatureExtractor:
         usable = dict(result for result in loaded if isinstance(result, tuple))
         if usable:
             with torch.no_grad():
-                vectors = run_in_batches(self.network, list(usable.values()), self.state.device)
+                vectors = run_in_batches(self.network, list(usable.values()), self.device)
             self.cache.write(dict(zip(usable, vectors, strict=True)))
         outcomes: dict[Any, str | PhotoError | None] = {
             key: result[0] if isinstance(result, tuple) else result
             for key, result in zip(wanted, loaded, strict=True)
         }
         return [outcomes.get(key, key) for key in keys]
+
+    def features(self, photos: Sequence[Any]) -> torch.Tensor:
+        """Return `[photos, features]` for usable photos, from the cache where it has them."""
+        keys = self.keys_for(photos)
+        if failure := next((key for key in keys if isinstance(key, PhotoError)), None):
+            raise failure
+        return self.cache.read(list(map(str, keys)))
 
     def _load(self, photo: Photo) -> tuple[str, Any]:
         # The key comes from the very bytes that are decoded, in case the file has just changed.

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 from torch import Tensor, nn
 
@@ -23,6 +24,14 @@ class PhotoEncoder(nn.Module, ABC):
 
 
 class TextEncoder(ABC):
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A digest of everything here that a text's vector depends on."""
+
+    @cached_property
+    def cache_name(self) -> str:
+        return self.fingerprint()  # it takes a second, and the weights are frozen
+
     @abstractmethod
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
         """Return a unit vector for each text, on the CPU."""

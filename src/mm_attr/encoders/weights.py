@@ -6,6 +6,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
+from mm_attr.encoders.hardware import half_precision
+
 Tensors = dict[str, Tensor]
 
 
@@ -15,6 +17,12 @@ def weights_digest(weights: nn.Module | Tensors, *settings: object) -> str:
     for tensor in (weights.state_dict() if isinstance(weights, nn.Module) else weights).values():
         digest.update(tensor.to("cpu", torch.float32).contiguous().numpy().data)
     return digest.hexdigest()[:32]
+
+
+def rounded(model: nn.Module) -> nn.Module:
+    """Round a frozen model to bfloat16 on every machine, so that it has one fingerprint."""
+    model.bfloat16().eval()
+    return model if half_precision() else model.float()
 
 
 def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:

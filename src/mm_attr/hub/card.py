@@ -61,7 +61,12 @@ def model_card(model: Any, name: str = "my-model") -> str:
         sections += ["## Training", markdown_table(["Setting", "Value"], config.recipe.items())]
     sections += [
         "## Limits",
-        "The model writes only values from its training catalogue, and its scores hold for "
-        "products like those. Its vocabularies contain words from that catalogue's text.",
+        "The model writes only the values that it was trained with, and its scores hold for "
+        "products like those. Its vocabularies contain words from its catalogue's text.",
     ]
+    if config.matcher:
+        sections.append(
+            "It holds the labels of its training products, and vectors made from their text and "
+            "photos, but no text or photo. Its pretrained encoders keep their own licences."
+        )
     return "\n\n".join(sections) + "\n"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.run import PredictionRun
 from mm_attr.attributes.training.learner import Learner
+from mm_attr.attributes.training.matcher.learner import learn_matcher
 from mm_attr.attributes.training.recipe import Recipe
 from mm_attr.catalogue.dataset import products_in
 from mm_attr.catalogue.files import spreadsheet_safe_csv
@@ -26,6 +27,8 @@ FOLDS = 3
 ALTERNATIVES = 20
 # Keeps labels that the model gives no chance at all in the order of its confidence.
 LEAST_CHANCE = 1e-4
+
+HeldOut = Iterator[tuple[Product, Prediction, Schema]]
 
 
 class Suspect(NamedTuple):
@@ -47,7 +50,7 @@ def audit(
 ) -> list[Suspect]:
     """Rank the labels that a model trained without their row disagrees with, into a CSV file."""
     output, is_first = Output(out, "list of suspects", overwrite), start_processes().is_main_process
-    with claimed([output] if is_first else [], catalogue, layout and layout.taxonomy):
+    with claimed([output] if is_first else [], catalogue, *(layout or Layout()).files):
         suspects = _ranked(catalogue, layout or Layout(), recipe or Recipe())
         if is_first:
             with (
@@ -60,7 +63,12 @@ def audit(
 
 @borrowed_state()
 def _ranked(catalogue: Source, layout: Layout, recipe: Recipe) -> list[Suspect]:
-    suspects: list[Suspect] = []
+    held_out = _cross_validated if recipe.builds_network else _left_out
+    suspects = (s for each in held_out(catalogue, layout, recipe) for s in _suspects(*each))
+    return sorted(suspects, key=lambda suspect: -suspect.suspicion)
+
+
+def _cross_validated(catalogue: Source, layout: Layout, recipe: Recipe) -> HeldOut:
     with tempfile.TemporaryDirectory() as checkpoints:
         learner = Learner.prepare(catalogue, layout, recipe, Path(checkpoints), with_test=True)
         schema = learner.infer_schema(learner.everything)
@@ -68,8 +76,14 @@ def _ranked(catalogue: Source, layout: Layout, recipe: Recipe) -> list[Suspect]:
             run = PredictionRun.start(predictor, "both", Problems(quiet=True))
             predictions = run.predict_hidden(products, ALTERNATIVES)
             for product, prediction in zip(products_in(products), predictions, strict=True):
-                suspects += _suspects(product, prediction, schema)
-    return sorted(suspects, key=lambda suspect: -suspect.suspicion)
+                yield product, prediction, schema
+
+
+def _left_out(catalogue: Source, layout: Layout, recipe: Recipe) -> HeldOut:
+    matched = learn_matcher(catalogue, layout, recipe)
+    products = list(products_in(matched.labelled))
+    for row, prediction in dict(matched.held_out(ALTERNATIVES)).items():
+        yield products[row], prediction, matched.predictor.schema
 
 
 def _suspects(product: Product, prediction: Prediction, schema: Schema) -> Iterator[Suspect]:

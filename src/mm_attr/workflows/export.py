@@ -45,6 +45,7 @@ def export_onnx(
 
 
 def _export(run: PredictionRun, out: ModelFolder, int8: Source | None, layout: Layout) -> None:
+    run.predictor.model.config.require_network("An ONNX export")
     predictor = AttributePredictor(run.predictor.model.cpu(), run.predictor.processor)
     requests = [] if int8 is None else list(run.requests(_sample(int8, layout, run)))
 

@@ -11,11 +11,12 @@ from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.attributes.predicting.run import PredictionRun
 from mm_attr.attributes.training.learner import Learner
+from mm_attr.attributes.training.matcher.learner import learn_matcher
 from mm_attr.attributes.training.recipe import Recipe
 from mm_attr.attributes.trust.calibration import Calibration
 from mm_attr.catalogue.dataset import label_names, labelled_digest
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.sources import Source
+from mm_attr.catalogue.sources import Source, Splits
 from mm_attr.encoders.host import borrowed_state
 from mm_attr.encoders.processes import from_first_process, start_processes
 from mm_attr.hub.folders import ModelFolder
@@ -71,6 +72,44 @@ def train(
 def train_into(
     out: ModelFolder, catalogue: Source, layout: Layout, recipe: Recipe
 ) -> dict[str, Any]:
+    if recipe.builds_network:
+        predictor, held_out, source = _learn_network(out, catalogue, layout, recipe)
+    else:
+        predictor, held_out, source = _learn_matcher(catalogue, layout, recipe)
+    config, schema, scores = predictor.model.config, predictor.schema, {}
+    if held_out.usual:
+        predictions, references = zip(*held_out.usual, strict=True)
+        scores = score_chains([p.values for p in predictions], references, schema)
+        config.scores = {"validation": scores}
+    if held_out.usual or not config.network:  # with no labels, it vouches for nothing
+        config.calibration = Calibration.fit(held_out.by_evidence, schema, config.inputs).to_dict()
+    attributes, path = label_names(source.whole or source.parts["train"])
+    config.catalogue = {
+        "layout": replace(source.layout, attributes=attributes, path=path).to_saved(),
+        "digest": source.whole and labelled_digest(source.whole),
+    }
+    processes = start_processes()
+    processes.wait_for_everyone()
+    if processes.is_main_process:
+        out.install(predictor.save_pretrained)
+        logger.info("The model is in %s.", out.path)
+    return from_first_process(scores)
+
+
+def _learn_matcher(
+    catalogue: Source, layout: Layout, recipe: Recipe
+) -> tuple[AttributePredictor, HeldOut, Splits]:
+    matched = learn_matcher(catalogue, layout, recipe)
+    references, found = matched.labelled["labels"][:], matched.held_out()
+    pairs = ([(p, references[row]) for row, p in each] for each in (dict(found).items(), found))
+    held_out = HeldOut(*pairs)
+    matched.predictor.model.config.recipe |= {"corpus": layout.corpus, "folds": "leave-one-out"}
+    return matched.predictor, held_out, matched.source
+
+
+def _learn_network(
+    out: ModelFolder, catalogue: Source, layout: Layout, recipe: Recipe
+) -> tuple[AttributePredictor, HeldOut, Splits]:
     learner = Learner.prepare(catalogue, layout, recipe, out.path)
     training, validation = learner.parts["train"], learner.parts.get("validation")
     whole, held_out = learner.source.whole, HeldOut()
@@ -88,22 +127,6 @@ def train_into(
     predictor = learner.learn(schema, training, validation, select=validation is not None)
     if validation:
         held_out.add(predictor, validation)
-
-    config, scores = predictor.model.config, {}
-    if held_out.usual:
-        predictions, references = zip(*held_out.usual, strict=True)
-        scores = score_chains([p.values for p in predictions], references, schema)
-        config.scores = {"validation": scores}
-        config.calibration = Calibration.fit(held_out.by_evidence, schema, config.inputs).to_dict()
-    attributes, path = label_names(training)
-    config.catalogue = {
-        "layout": replace(learner.source.layout, attributes=attributes, path=path).to_saved(),
-        "digest": whole and labelled_digest(whole),
-    }
-    config.recipe |= {"corpus": learner.corpus, "folds": FOLDS if cross_validates else None}
-    processes = start_processes()
-    processes.wait_for_everyone()
-    if processes.is_main_process:
-        out.install(predictor.save_pretrained)
-        logger.info("The model is in %s.", out.path)
-    return from_first_process(scores)
+    folds = FOLDS if cross_validates else None
+    predictor.model.config.recipe |= {"corpus": learner.corpus, "folds": folds}
+    return predictor, held_out, learner.source

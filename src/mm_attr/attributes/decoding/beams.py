@@ -26,11 +26,13 @@ class Beams:
     """`chains` is `[batch, beams, positions]`, best first, and `weights` sum to one over the beams.
 
     `steps` holds, for each position, `[batch, beams, values]` probabilities given each prefix.
+    `is_far` marks, in `[batch, attributes]`, where the matcher found no labelled product alike.
     """
 
     chains: Tensor
     weights: Tensor
     steps: list[Tensor]
+    is_far: Tensor | None = None
 
 
 def search_chains(

@@ -7,6 +7,7 @@ from mm_attr.attributes.decoding.marginals import Estimate, Scored
 NO_TEXT, NO_PHOTO, NO_INPUT = "no text", "no photo", "nothing to predict from"
 UNSEEN_VALUE, CONTRADICTION = "unseen value", "contradiction"
 UNFAMILIAR = "unlike the training products"
+FAR = "unlike the labelled products"
 
 
 @dataclass
@@ -15,6 +16,7 @@ class Prediction:
 
     `estimates` covers the attributes that were not given. `evidence` says what they rest on:
     `both`, `text` or `image`. `novelty` grows with how foreign the text is to the tokenizer.
+    `unvouched` names the attributes for which no labelled product is like this one.
     """
 
     values: dict[str, str | None]
@@ -22,6 +24,7 @@ class Prediction:
     estimates: dict[str, Estimate] = field(default_factory=dict)
     evidence: str = "both"
     novelty: float = 0.0
+    unvouched: list[str] = field(default_factory=list)
 
     @property
     def confidences(self) -> dict[str, float]:

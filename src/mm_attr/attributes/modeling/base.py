@@ -25,7 +25,7 @@ from mm_attr.schema.chain import BOS, UNKNOWN
 
 ENCODER_INPUTS = (
     *("input_ids", "attention_mask", "ngram_ids", "ngram_weights"),
-    *("pixel_values", "image_features", "image_mask"),
+    *("pixel_values", "image_features", "image_mask", "sentence_ids", "ngram_in_title"),
 )
 
 
@@ -114,12 +114,16 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
         cache: DecodingCache | None = None,
         use_cache: bool = False,
         output_attentions: bool | None = None,
+        sentence_ids: Tensor | None = None,
+        ngram_in_title: Tensor | None = None,
         **_: Any,
     ) -> AttributeOutput:
         """Score chains. `labels` is `[batch, positions + 1]`, with -100 for a blank."""
+        if output_attentions:
+            self.config.require_network("Attention")
         memory = encoder_outputs or self.encoder(
             *(input_ids, attention_mask, ngram_ids, ngram_weights),
-            *(pixel_values, image_features, image_mask),
+            *(pixel_values, image_features, image_mask, sentence_ids, ngram_in_title),
         )
         if decoder_input_ids is None:
             decoder_input_ids = self._teacher_inputs(labels, memory.summary)
@@ -231,6 +235,12 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
         return loaded
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **options: Any) -> None:
+        if self.encoder.matcher:  # its encoders hold bfloat16 values, whatever they compute in
+            frozen = ("encoder.matcher.text.", "encoder.matcher.photo.")
+            options["state_dict"] = {
+                name: x.bfloat16() if name.startswith(frozen) and x.is_floating_point() else x
+                for name, x in (options.get("state_dict") or self.state_dict()).items()
+            }
         super().save_pretrained(save_directory, **options)
         apply_umask(Path(save_directory))
 

@@ -11,7 +11,9 @@ from transformers.utils import ModelOutput
 
 from mm_attr.attributes.configuration import AttributeConfig
 from mm_attr.attributes.modeling.kernels import Linear
+from mm_attr.attributes.modeling.label_scores import LabelScorer
 from mm_attr.attributes.modeling.layers import finish_layer, normalise
+from mm_attr.attributes.modeling.matcher.member import Matcher
 from mm_attr.attributes.modeling.recurrence import PackedTexts
 from mm_attr.encoders.backbone import Backbone, feature_statistics
 from mm_attr.encoders.pixels import zeros_where_absent
@@ -33,6 +35,10 @@ class Memory(ModelOutput):
     image_states: Tensor | None = None
     image_mask: Tensor | None = None
     ngram_scores: Tensor | None = None
+    match_scores: Tensor | None = None
+    match_rows: Tensor | None = None
+    match_evidence: Tensor | None = None
+    match_is_far: Tensor | None = None
 
     def sources(self) -> dict[str, tuple[Tensor, Tensor]]:
         """The states and mask of each input that the model uses, the photo first."""
@@ -76,46 +82,26 @@ class TextEncoder(nn.Module):
         return states, pooled.masked_fill(~mask[:, :1], 0)
 
 
-class NgramScorer(nn.Module):
-    """A linear score for each label from a text's n-grams. It is fitted after the network.
-
-    A node of a path is scored as the whole path that ends there.
-    """
+class NgramScorer(LabelScorer):
+    """A linear score for each label from a text's n-grams. It is fitted after the network."""
 
     weight: Tensor
     bias: Tensor
     network_weight: Tensor
-    is_ending: Tensor
 
     def __init__(self, ngrams: int, schema: Schema) -> None:
-        super().__init__()
-        labels, levels = len(schema.labels), [p for p in schema.positions if p.level]
+        super().__init__(schema)
+        labels = len(schema.labels)
         self.register_buffer("weight", torch.zeros(ngrams, labels))
         # A hinge loss scores the usual wrong label at -1, and one that it never saw lies lower.
         self.register_buffer("bias", torch.full((labels,), -1.5))
         self.register_buffer("network_weight", torch.ones(labels))
-        endings = {position.no_value_id for position in levels}
-        self.register_buffer("is_ending", torch.tensor([n in endings for n in range(labels)]))
-        self.branches = [
-            [pair for pair in link.pairs if pair[1] not in endings]
-            for link in reversed(schema.links[: len(levels)])
-        ]
 
     def forward(self, ids: Tensor, weights: Tensor, scale: float = 1.0) -> Tensor:
         """Return `[batch, 2, labels]`: each label's score with its descendants', and alone."""
         weights = weights.to(self.weight.dtype)
         summed = functional.embedding_bag(ids, self.weight, mode="sum", per_sample_weights=weights)
-        alone = scale * (summed + self.bias)
-        masses = alone.double().exp()
-        for pairs in self.branches:
-            parents, children = torch.tensor(pairs, device=ids.device).T
-            masses.index_add_(1, parents, masses[:, children])
-        return torch.stack([masses.log().to(alone.dtype), alone], dim=1)
-
-    def step_scores(self, scores: Tensor, previous: Tensor) -> Tensor:
-        """Return `[batch, steps, labels]`. A path's ending scores as the node before it does."""
-        endings = scores[:, 1].gather(1, previous)
-        return torch.where(self.is_ending, endings[..., None], scores[:, :1])
+        return self.with_descendants(scale * (summed + self.bias))
 
     def blend(self, logits: Tensor, previous: Tensor, memory: Memory) -> Tensor:
         """Mix the linear scores into the logits that follow `previous`, where there is text."""
@@ -167,10 +153,12 @@ class MultimodalEncoder(nn.Module):
     def __init__(self, config: AttributeConfig) -> None:
         super().__init__()
         self.config = config
-        self.text = TextEncoder(config) if config.uses_text else None
+        self.text = TextEncoder(config) if config.network and config.uses_text else None
         ngrams = config.ngram_vocab_size
         self.ngrams = NgramScorer(ngrams, config.schema) if ngrams else None
-        self.image = ImageEncoder(config) if config.uses_image else None
+        self.image = ImageEncoder(config) if config.network and config.uses_image else None
+        saved = config.matcher
+        self.matcher = Matcher.from_description(config.schema, saved) if saved else None
         self.summary_size = config.hidden_size * (config.uses_text + config.uses_image)
 
     def forward(
@@ -182,16 +170,25 @@ class MultimodalEncoder(nn.Module):
         pixel_values: Tensor | None = None,
         image_features: Tensor | None = None,
         image_mask: Tensor | None = None,
+        sentence_ids: Tensor | None = None,
+        ngram_in_title: Tensor | None = None,
     ) -> Memory:
         """`image_features` is the backbone's output, and stands in for `pixel_values`."""
         photos = pixel_values if image_features is None else image_features
-        usable = [x for x, tower in ((input_ids, self.text), (photos, self.image)) if tower]
+        uses = self.config.uses_text, self.config.uses_image
+        usable = [x for x, is_used in zip((input_ids, photos), uses, strict=True) if is_used]
         given = next((tensor for tensor in usable if tensor is not None), None)
         if given is None:
             raise InputError(f"This model's inputs are {self.config.inputs!r}, and none was given.")
         if self.ngrams and input_ids is not None and ngram_ids is None:
             raise InputError("This model also reads n-grams: pass all of the processor's output.")
         nobody = torch.zeros(given.shape[0], dtype=torch.bool, device=given.device)
+        fields: dict[str, Tensor] = {}
+        if matcher := self.matcher:
+            texts = sentence_ids, ngram_ids, ngram_weights, ngram_in_title
+            fields = matcher(matcher.read(*texts, pixel_values, image_features, image_mask))
+        if not self.config.network:
+            return Memory(summary=nobody[:, None].float(), **fields)
         if input_ids is None:
             input_ids = ngram_ids = ngram_weights = nobody[:, None].long()
         text_mask = (input_ids if attention_mask is None else attention_mask).bool()
@@ -201,7 +198,6 @@ class MultimodalEncoder(nn.Module):
         if self.training and self.text and self.image:
             has_text, has_photo = self._drop_one_input(has_text, has_photo)
 
-        fields: dict[str, Tensor] = {}
         summaries = []
         if self.text:
             text_mask = text_mask & has_text[:, None]

@@ -16,7 +16,7 @@ from mm_attr.hub.loading import loading
 
 MODEL_FILES = (
     *("config.json", "generation_config.json", "processor_config.json", "tokenizer_config.json"),
-    *AttributeTokenizer.vocab_files_names.values(),
+    *(AttributeTokenizer.vocab_files_names[name] for name in ("vocab_file", "ngram_file")),
 )
 HEADS: dict[str, type[AttributeModel]] = {
     head.head_name: head

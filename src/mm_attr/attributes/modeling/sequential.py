@@ -20,6 +20,11 @@ class MultimodalSequentialForAttributes(AttributeModel):
 
     def __init__(self, config: AttributeConfig) -> None:
         super().__init__(config)
+        if config.network:
+            self._build_network(config)
+        self.post_init()
+
+    def _build_network(self, config: AttributeConfig) -> None:
         size = config.hidden_size
         sources = [name for name in ("image", "text") if config.inputs in (name, "both")]
         with_contexts = size * (1 + len(sources))
@@ -33,9 +38,22 @@ class MultimodalSequentialForAttributes(AttributeModel):
         readout_inputs = with_contexts + size if config.summaries else size
         self.readout = Readout(config, readout_inputs, config.vocab_size, bias=False)
         self.dropout = nn.Dropout(config.dropout)
-        self.post_init()
 
     def decode(
+        self, memory: Memory, decoder_input_ids: Tensor, cache: DecodingCache
+    ) -> tuple[Tensor, tuple[Tensor, ...]]:
+        """Sum the logits of the members that this model has."""
+        members, attentions = [], cast(tuple[Tensor, ...], ())
+        if self.config.network:
+            logits, attentions = self._run_network(memory, decoder_input_ids, cache)
+            members.append(logits)
+        if matcher := self.encoder.matcher:
+            before = cache.states.get("chain", decoder_input_ids[:, :0])
+            chain = cache.states["chain"] = torch.cat([before, decoder_input_ids], dim=1)
+            members.append(matcher.logits(memory, chain, decoder_input_ids.shape[1]))
+        return sum(members[1:], members[0]), attentions
+
+    def _run_network(
         self, memory: Memory, decoder_input_ids: Tensor, cache: DecodingCache
     ) -> tuple[Tensor, tuple[Tensor, ...]]:
         states = self.dropout(self.embedding(decoder_input_ids))

@@ -30,9 +30,9 @@ def attention_for(
     values: Mapping[str, str | None],
     attribute: str,
 ) -> Attention:
-    """Average the heads at `attribute`'s steps of the chain `values`. Baselines give nothing."""
+    """Average the heads at `attribute`'s steps of the chain `values`. With no decoder, nothing."""
     model, processor, found = predictor.model, predictor.processor, Attention([], [])
-    if model.head_name != "sequential":
+    if model.head_name != "sequential" or not model.config.network:
         return found
     inputs = processor(text=[text], images=[photo]).to(model.device)
     labels = torch.tensor([[*model.schema.encode(values), EOS]], device=model.device)

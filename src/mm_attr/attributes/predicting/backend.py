@@ -1,6 +1,7 @@
 """Running a model's three stages: the backbone, the first step of a chain, and each later step."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -27,13 +28,15 @@ class Backend:
         self.backbone = model.encoder.image and model.encoder.image.backbone.for_inference()
 
     def photo_features(self, pixels: Tensor) -> Tensor:
+        if (matcher := self.model.encoder.matcher) and matcher.photo:
+            return matcher.photo(pixels).half().float()  # as the cache rounds them
         assert self.backbone
         with reduced_precision(pixels.device):
             return self.backbone(pixels.to(self.model.dtype)).to(self.model.dtype)
 
     def first_step(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensors, Tensors]:
-        """Return the logits, the decoder's states and the encoder's memory."""
-        memory = self.model.encoder(**inputs)
+        """Return the logits, the decoder's states and the memory, which `inputs` may already be."""
+        memory = Memory(**inputs) if "summary" in inputs else self.model.encoder(**inputs)
         labels = torch.full_like(memory.summary[:, 0], BOS, dtype=torch.long)
         return *self._decode(memory, labels, DecodingCache()), dict(memory)
 
@@ -58,7 +61,10 @@ class Backend:
             logits, states = self.next_step(labels.to(device), states, own)
             return logits.cpu()
 
-        with reduced_precision(device):
+        # The matcher's sums cancel, which half precision would not survive.
+        with nullcontext() if self.model.encoder.matcher else reduced_precision(device):
             logits, states, memory = self.first_step({n: x.to(device) for n, x in inputs.items()})
             beams = self.model.generation_config.num_beams or 1
-            return search_chains(logits.cpu(), advance, self.model.constraints, known, beams)
+            found = search_chains(logits.cpu(), advance, self.model.constraints, known, beams)
+        found.is_far = memory.get("match_is_far")
+        return found

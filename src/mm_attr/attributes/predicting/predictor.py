@@ -4,7 +4,8 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from mm_attr.attributes.processing.processor import AttributeProcessor
 from mm_attr.attributes.trust.calibration import Calibration
 from mm_attr.catalogue.photos.opening import try_photos
 from mm_attr.catalogue.streams import in_chunks
+from mm_attr.encoders.extraction import FeatureExtractor
 from mm_attr.encoders.pixels import as_photo, run_in_batches, zeros_where_absent
 from mm_attr.encoders.weights import weights_digest
 from mm_attr.errors import InputError, PhotoError
@@ -89,25 +91,49 @@ class AttributePredictor:
         products: Iterable[Product | Mapping[str, Any]],
         batch_size: int = BATCH_SIZE,
         alternatives: int = ALTERNATIVES,
+        *,
+        cache_photos: bool = False,
     ) -> Iterator[Prediction]:
-        """Predict lazily, in order. A product maps any of `title`, `image` and `known`."""
+        """Predict lazily, in order. A product maps any of `title`, `image` and `known`.
+
+        With `cache_photos`, a few-shot model's slow photo encoder goes through the feature cache.
+        """
         batches = in_chunks(map(as_product, products), batch_size)
-        for batch in run_batches(partial(self._predict_batch, alternatives=alternatives), batches):
+        extractor = self._extractor if cache_photos else None
+        predict = partial(self._predict_batch, alternatives=alternatives, extractor=extractor)
+        for batch in run_batches(predict, batches):
             yield from batch
 
-    def encode(self, texts: list[str], photos: list[Image.Image | None]) -> dict[str, Tensor]:
-        """Return the back end's inputs, for texts and results of `processor.load_photo`."""
+    @cached_property
+    def _extractor(self) -> FeatureExtractor | None:
+        tower = self.model.encoder.matcher and self.model.encoder.matcher.photo
+        return tower and FeatureExtractor(tower, self.processor.image_size, self.model.device)
+
+    def encode(
+        self, texts: list[str], photos: list[Image.Image | None], found: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """Return the back end's inputs, for texts and results of `processor.load_photo`.
+
+        `found` holds the features of the photos that exist, if they are already known.
+        """
         inputs = dict(self.processor(text=texts)) if self.model.config.uses_text else {}
-        if tower := self.model.encoder.image:
+        if self.model.config.uses_image:
+            encoder = self.model.encoder
             present = torch.tensor([photo is not None for photo in photos])
-            found = torch.zeros(0, tower.backbone.min_size, dtype=self.model.dtype)
-            if usable := list(filter(None, photos)):
+            if not (usable := list(filter(None, photos))):
+                size = (
+                    encoder.image.backbone.min_size if encoder.image else encoder.matcher.photo.size
+                )
+                found = torch.zeros(0, size, dtype=self.model.dtype)
+            elif found is None:
                 found = run_in_batches(self.backend.photo_features, usable, self.model.device)
             inputs |= {"image_features": zeros_where_absent(found, present), "image_mask": present}
         return inputs
 
     @torch.inference_mode()
-    def _predict_batch(self, products: list[Product], alternatives: int) -> list[Prediction]:
+    def _predict_batch(
+        self, products: list[Product], alternatives: int, extractor: FeatureExtractor | None
+    ) -> list[Prediction]:
         uses_text = self.model.config.uses_text
         texts = [p.text.strip() if uses_text else "" for p in products]
         given = [product.known for product in products]
@@ -118,7 +144,9 @@ class AttributePredictor:
         photos = [p.photo if self.model.config.uses_image else None for p in products]
         loaded = try_photos(self.processor.load_photo, photos, threads=torch.get_num_threads() > 1)
         usable = [photo if isinstance(photo, Image.Image) else None for photo in loaded]
-        inputs = self.encode(texts, usable)
+        sources = [photo for photo, opened in zip(photos, usable, strict=True) if opened]
+        found = extractor.features(sources) if extractor and sources else None
+        inputs = self.encode(texts, usable, found)
         has_text = inputs["attention_mask"][:, 0].tolist() if uses_text else [False] * len(texts)
         beams = self.backend.search(inputs, known)
         chains, estimates = read_beams(beams, self.schema, known, alternatives)
@@ -128,7 +156,8 @@ class AttributePredictor:
             problems = self._input_problems(has_text[row], loaded[row])
             evidence = "image" if not has_text[row] else "both" if usable[row] else "text"
             prediction = Prediction(values, problems, estimates[row], evidence)
-            prediction.novelty = self.processor.tokenizer.novelty(texts[row])
+            if beams.is_far is None:
+                prediction.novelty = self.processor.tokenizer.novelty(texts[row])
             # No value could agree with given ones that exclude each other.
             flags = zip(self.schema.positions, clashes, strict=True)
             blocked = [position.attribute.name for position, flag in flags if flag]
@@ -136,6 +165,8 @@ class AttributePredictor:
                 values[name] = given[row].get(name)
                 prediction.estimates.pop(name, None)
             problems |= given_problems(self.schema, given[row], blocked)
+            if beams.is_far is not None:
+                _note_far(prediction, compress(self.schema.names, beams.is_far[row].tolist()))
             if self.calibration:
                 self.calibration.apply(prediction)
             predictions.append(prediction)
@@ -153,6 +184,13 @@ class AttributePredictor:
         elif config.uses_image and photo is None:
             problems[kinds.NO_PHOTO] = "It has no photo, so it is predicted from its text."
         return problems
+
+
+def _note_far(prediction: Prediction, names: Iterable[str]) -> None:
+    prediction.unvouched = [name for name in names if name in prediction.estimates]
+    if prediction.unvouched:
+        names = ", ".join(prediction.unvouched)
+        prediction.problems[kinds.FAR] = f"No product like it has a label for {names}."
 
 
 def given_problems(
@@ -179,7 +217,7 @@ def given_problems(
 def logged_values(prediction: Prediction) -> dict[str, str | None]:
     """Log the problems that a caller would not know of, and return the values."""
     for kind, message in prediction.problems.items():
-        if kind not in (kinds.NO_TEXT, kinds.NO_PHOTO):
+        if kind not in (kinds.NO_TEXT, kinds.NO_PHOTO, kinds.FAR):
             logger.warning("%s", message)
     return prediction.values
 

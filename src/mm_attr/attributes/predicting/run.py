@@ -68,7 +68,9 @@ class PredictionRun:
     ) -> Iterator[Prediction]:
         """Predict each product's attributes, given its labels."""
         products, ahead = tee(products)
-        predictions = self.predictor.predict_many(self.requests(ahead), alternatives=alternatives)
+        predictions = self.predictor.predict_many(
+            self.requests(ahead), alternatives=alternatives, cache_photos=True
+        )
         progress = tqdm(total=total, desc="Predicting", unit=" products")
         with progress:
             for product, prediction in zip(products, predictions, strict=True):

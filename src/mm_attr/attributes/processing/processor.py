@@ -13,9 +13,12 @@ from transformers import BatchFeature, ProcessorMixin
 from mm_attr.attributes.processing.tokenizer import AttributeTokenizer
 from mm_attr.encoders.ngrams import MAX_TEXT_CHARACTERS
 from mm_attr.encoders.pixels import FULL_SIZE, as_photo, load_photo, stack_photos
+from mm_attr.encoders.sentences import piece_ids
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import EOS, UNKNOWN, Schema
-from mm_attr.schema.product import Photo
+from mm_attr.schema.product import TEXT_SEPARATOR, Photo
+
+TEXT_PARTS = 3
 
 
 class AttributeProcessor(ProcessorMixin):
@@ -88,6 +91,12 @@ class AttributeProcessor(ProcessorMixin):
         if tokenizer.ngrams:
             ids, weights = zip(*map(tokenizer.ngrams.encode, texts), strict=True)
             data |= {"ngram_ids": _pad(ids, np.int64), "ngram_weights": _pad(weights, np.float32)}
+        if tokenizer.sentences:
+            parts = list(map(_parts, texts))
+            sentences = piece_ids(tokenizer.sentences, [part for each in parts for part in each])
+            titles = (tokenizer.ngrams.encode(title)[0] for title, *_ in parts)
+            data["sentence_ids"] = sentences.unflatten(0, (-1, TEXT_PARTS))
+            data["ngram_in_title"] = _pad(list(map(np.isin, ids, titles)), np.bool_)
         return data
 
     def batch_decode(self, sequences: Any, **_: Any) -> list[dict[str, str | None]]:
@@ -107,6 +116,15 @@ class AttributeProcessor(ProcessorMixin):
             seen = {name: v for name, v in values.items() if v and schema.knows(name, v)}
             chains.append(schema.encode(seen) if seen else [UNKNOWN] * len(schema.positions))
         return torch.tensor(chains)
+
+
+def _parts(text: str) -> list[str]:
+    """The title, the column after it (a shop's own type) and the last (the description).
+
+    A sentence encoder would drown a short title in a long description, so it reads them apart.
+    """
+    columns = text.split(TEXT_SEPARATOR)
+    return [columns[0], columns[min(1, len(columns) - 1)], columns[-1]]
 
 
 def _as_batch(value: Any) -> list[Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import sentencepiece
+from tokenizers import Tokenizer
 from transformers.tokenization_utils_sentencepiece import SentencePieceBackend
 
 from mm_attr.encoders.ngrams import MAX_TEXT_CHARACTERS, NgramVocabulary
@@ -18,12 +19,26 @@ WORD = re.compile(r"[^\W\d]{3,}")
 
 
 class AttributeTokenizer(SentencePieceBackend):
-    """Splits text into pieces, after NFKC and case folding, and holds any n-gram vocabulary."""
+    """Splits text into pieces, after NFKC and case folding.
 
-    vocab_files_names: ClassVar = {"vocab_file": "spiece.model", "ngram_file": "ngrams.json"}
+    It also holds any n-gram vocabulary, and the tokenizer of any pretrained sentence encoder.
+    """
+
+    vocab_files_names: ClassVar = {
+        "vocab_file": "spiece.model",
+        "ngram_file": "ngrams.json",
+        "sentence_file": "sentence_pieces.json",
+    }
     model_input_names: ClassVar = ["input_ids", "attention_mask"]
 
-    def __init__(self, vocab_file: str, ngram_file: str | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        vocab_file: str,
+        ngram_file: str | None = None,
+        sentence_file: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self.sentences = Tokenizer.from_file(sentence_file) if sentence_file else None
         self.ngrams = NgramVocabulary(
             json.loads(Path(ngram_file).read_bytes()) if ngram_file else {}
         )
@@ -76,8 +91,14 @@ class AttributeTokenizer(SentencePieceBackend):
         self, save_directory: str, filename_prefix: str | None = None
     ) -> tuple[str, ...]:
         prefix = f"{filename_prefix}-" if filename_prefix else ""
-        pieces, ngrams = (Path(save_directory, prefix + n) for n in self.vocab_files_names.values())
+        pieces, ngrams, sentences = (
+            Path(save_directory, prefix + n) for n in self.vocab_files_names.values()
+        )
         # From memory: the file that was loaded may since have been replaced by another model's.
         pieces.write_bytes(self.sp_model.serialized_model_proto())
         ngrams.write_text(json.dumps(self.ngrams.weights, ensure_ascii=False), encoding="utf-8")
-        return str(pieces), str(ngrams)
+        if not self.sentences:
+            sentences.unlink(missing_ok=True)
+            return str(pieces), str(ngrams)
+        self.sentences.save(str(sentences), pretty=False)
+        return str(pieces), str(ngrams), str(sentences)

@@ -59,12 +59,14 @@ class Learner:
     def prepare(
         cls, catalogue: Source, layout: Layout, recipe: Recipe, out: Path, with_test: bool = False
     ) -> "Learner":
+        if layout.values:
+            raise InputError("Only --preset few-shot takes --values. Add it, or leave them out.")
         with start_processes().local_main_process_first():
             source = open_source(catalogue, layout)
             given = source.parts or validation_split(source.whole)
             parts = {n: part for n, part in given.items() if with_test or n != "test"}
             HEADS[recipe.head].check_path(label_names(parts["train"])[1])
-            recipe, photos = _settle_inputs(parts["train"], recipe)
+            recipe, photos = settle_inputs(parts["train"], recipe)
             if photos:
                 problems = Problems()
                 parts = {name: download_photos(part, problems) for name, part in parts.items()}
@@ -135,7 +137,7 @@ class Learner:
         return AttributePredictor(model, processor)
 
 
-def _settle_inputs(products: Dataset, recipe: Recipe) -> tuple[Recipe, list[Image.Image]]:
+def settle_inputs(products: Dataset, recipe: Recipe) -> tuple[Recipe, list[Image.Image]]:
     """Narrow the inputs to those that the catalogue has, and return a sample of its photos."""
     photos = [] if recipe.inputs == "text" else check_product_photos(products)
     has_text = recipe.inputs != "image" and any(map(any, column_batches(products, "text")))

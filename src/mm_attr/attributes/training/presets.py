@@ -1,10 +1,12 @@
-"""The sizes and the optimisers of the two presets."""
+"""The sizes and the optimisers of the presets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from mm_attr.encoders.backbone import SMALL_BACKBONE
+
+FEW_SHOT = "few-shot"
 
 
 @dataclass(frozen=True)
@@ -70,3 +72,14 @@ PRESETS = {
         },
     ),
 }
+# It builds no network, so it has no backbone and no optimiser.
+PRESETS[FEW_SHOT] = Preset(
+    backbone="",
+    text_pieces=1000,
+    max_text_length=64,
+    linear_member=False,
+    num_beams=5,
+    patience=0,
+    config={"network": False, "softmax_by_position": True},
+    arguments={},
+)

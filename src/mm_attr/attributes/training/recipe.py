@@ -1,4 +1,4 @@
-"""The choices of a training run, and what the two presets make of them."""
+"""The choices of a training run, and what the presets make of them."""
 
 import math
 import os
@@ -12,7 +12,7 @@ from transformers import EarlyStoppingCallback, TrainingArguments
 
 from mm_attr.attributes.configuration import INPUTS
 from mm_attr.attributes.modeling.heads import HEADS
-from mm_attr.attributes.training.presets import PRESETS, Preset
+from mm_attr.attributes.training.presets import FEW_SHOT, PRESETS, Preset
 from mm_attr.encoders.hardware import half_precision
 from mm_attr.errors import InputError, check_choice
 
@@ -22,6 +22,11 @@ FAST_EPOCHS, FAST_EVALUATIONS = 10, 10
 FAST_MIN_STEPS, FAST_MAX_EPOCHS = 400, 40
 SHORT_RUN_STEPS = 1000
 LINEAR_MEMBER_MAX_ROWS = 10_000
+NETWORK_OPTIONS = (
+    *("head", "backbone", "finetune_backbone", "epochs", "batch_size", "learning_rate"),
+    *("mixed_precision", "report_to", "config", "arguments"),
+)
+MATCHER_OPTIONS = ("text_encoder", "photo_encoder")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Recipe:
         report_to: Trainer's loggers, such as `tensorboard`.
         config: Fields of `AttributeConfig` to override.
         arguments: Fields of `TrainingArguments` to override.
+        text_encoder: For `few-shot`, a sentence encoder on the Hub or in a folder.
+        photo_encoder: For `few-shot`, a SigLIP or DINOv2 model on the Hub or in a folder.
     """
 
     preset: str = "fast"
@@ -55,6 +62,8 @@ class Recipe:
     report_to: Sequence[str] = ()
     config: Mapping[str, Any] = field(default_factory=dict)
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    text_encoder: str | None = None
+    photo_encoder: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, PRESETS)
@@ -66,6 +75,20 @@ class Recipe:
                 raise InputError(f"--{name.replace('_', '-')} must be above zero.")
         if strange := self.config.keys() - HEADS[self.head].config_class.__dataclass_fields__:
             raise InputError(f"The config has no field {', '.join(sorted(strange))}.")
+        foreign, owner = (
+            (MATCHER_OPTIONS, FEW_SHOT) if self.builds_network else (NETWORK_OPTIONS, "fast")
+        )
+        for name in foreign:
+            if (value := getattr(self, name)) and value != getattr(Recipe, name, None):
+                option = f"--{name.replace('_', '-')}"
+                raise InputError(
+                    f"--preset {self.preset} has no use for {option}. "
+                    f"Leave it out, or use --preset {owner}."
+                )
+
+    @property
+    def builds_network(self) -> bool:
+        return self.preset != FEW_SHOT
 
     @property
     def defaults(self) -> Preset:

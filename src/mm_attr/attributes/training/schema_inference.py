@@ -2,17 +2,19 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, pairwise
 
 from datasets import Dataset
 
 from mm_attr.catalogue.dataset import LabelCounts, count_labels, label_names
+from mm_attr.catalogue.value_lists import ValueLists
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import Attribute, Nesting, Schema
 from mm_attr.schema.values import (
     NO_VALUE,
     PATH_SEPARATOR,
+    Cell,
     accepted_values,
     check_depth,
     path_nodes,
@@ -36,18 +38,22 @@ LIKELY_PLACEHOLDERS = {"na", "n/a", "nan", "none", "null", "unknown", "tbd", "-"
 ParentCounts = dict[str, Counter[str]]
 
 
-def infer_schema(products: Dataset, nest: Sequence[Sequence[str]] = ()) -> Schema:
+def infer_schema(
+    products: Dataset, nest: Sequence[Sequence[str]] = (), lists: ValueLists | None = None
+) -> Schema:
     """Build the schema of labelled `products`: the path first, then the attributes in order.
 
     Each entry of `nest` lists attributes from coarse to fine. With none, nestings are inferred.
+    `lists`, even if empty, is for the matcher: a listed attribute takes those values and no
+    others, and one label is enough for the rest.
     """
     attributes, path = label_names(products)
     rows = count_labels(products)
-    found = [_attribute(name, name == path, rows) for name in [*filter(None, [path]), *attributes]]
-    spelt = Schema(found)
-    rows = [
-        ({n: spelt.spellings(n, labels[n]) for n in attributes}, count) for labels, count in rows
+    found = [
+        _attribute(name, name == path, rows, lists) for name in [*filter(None, [path]), *attributes]
     ]
+    spelt = Schema(found)
+    rows = [({n: _known(spelt, n, labels[n]) for n in attributes}, count) for labels, count in rows]
     parents = _declared_parents(nest, attributes) if nest else _inferred_parents(found, rows)
     nestings = []
     for child, parent in parents.items():
@@ -61,12 +67,25 @@ def infer_schema(products: Dataset, nest: Sequence[Sequence[str]] = ()) -> Schem
     return Schema(found, nestings)
 
 
-def _attribute(name: str, is_path: bool, rows: LabelCounts) -> Attribute:
+def _known(schema: Schema, name: str, cell: Cell) -> list[str]:
+    return [value for value in schema.spellings(name, cell) if schema.knows(name, value)]
+
+
+def _attribute(name: str, is_path: bool, rows: LabelCounts, lists: ValueLists | None) -> Attribute:
     """Collect a column's values, each in its commonest spelling."""
     cells: Counter[str] = Counter()
     for labels, count in rows:
         cells.update(dict.fromkeys(accepted_values(labels[name]), count))
-    _check_learnable(name, is_path, cells)
+    if lists and name in lists:
+        cells = _only_listed(name, is_path, cells, lists[name])
+    elif lists is None or any(cells):
+        _check_learnable(name, is_path, cells, MIN_LABELS if lists is None else 1)
+    else:
+        option = "--taxonomy" if is_path else "--values"
+        raise InputError(
+            f"{name!r} has no labels. List what it may hold with {option} FILE, "
+            "or label a few products."
+        )
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for value, count in cells.items():
         if is_path:
@@ -76,7 +95,7 @@ def _attribute(name: str, is_path: bool, rows: LabelCounts) -> Attribute:
     commonest = {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
     if len(commonest) > MAX_VALUES:
         raise InputError(f"{name!r} has {len(commonest):,} values. The limit is {MAX_VALUES:,}.")
-    for key in LIKELY_PLACEHOLDERS & commonest.keys():
+    for key in LIKELY_PLACEHOLDERS & commonest.keys() if name not in (lists or ()) else ():
         logger.warning(
             "%r is learnt as a value of %s. If it means blank, pass --blank %r.",
             *(commonest[key], name, commonest[key]),
@@ -88,11 +107,24 @@ def _attribute(name: str, is_path: bool, rows: LabelCounts) -> Attribute:
     return Attribute(name, sorted(values), is_path)
 
 
-def _check_learnable(name: str, is_path: bool, cells: Counter[str]) -> None:
-    if cells.total() < MIN_LABELS or not any(cells):
+def _only_listed(
+    name: str, is_path: bool, cells: Counter[str], listed: Mapping[str, str]
+) -> Counter[str]:
+    """Return the listed values, counted so that the catalogue's own spelling of one wins."""
+    keys = {value_key(n, is_path) for v in listed for n in (path_nodes(v) if is_path else [v])}
+    if strays := sorted(value for value in cells if value_key(value, is_path) not in keys):
+        logger.warning(
+            "%s has %d values that are not listed, such as %r. They are kept, and never written.",
+            *(name, len(strays), strays[0]),
+        )
+    return Counter(dict.fromkeys(listed, 0) | {v: n for v, n in cells.items() if v not in strays})
+
+
+def _check_learnable(name: str, is_path: bool, cells: Counter[str], least: int) -> None:
+    if cells.total() < least or not any(cells):
         raise InputError(
             f"{name!r} has {cells.total() - cells[NO_VALUE]} labels to learn from. "
-            f"Label at least {MIN_LABELS} rows, or leave that column out."
+            f"Label at least {MIN_LABELS} rows, leave that column out, or use --preset few-shot."
         )
     if len(cells) > FREE_TEXT_VALUES and len(cells) > FREE_TEXT_SHARE * cells.total():
         cure = "Cut its paths with --max-depth." if is_path else "It can be an input, with --text."

@@ -35,6 +35,7 @@ class AttributeTrainer(Trainer):
         data_collator: AttributeCollator | None = None,
         **kwargs: Any,
     ) -> None:
+        model.config.require_network("AttributeTrainer")
         args.remove_unused_columns = False  # the collator reads columns that the model never sees
         args.label_names = ["labels"]
         args.hub_private_repo = args.hub_private_repo is not False

@@ -153,6 +153,8 @@ def sure_choices(
         return {}
     chosen = {}
     for name, estimate in prediction.estimates.items():
+        if precision and name in prediction.unvouched:
+            continue
         needed = (
             calibration.threshold(prediction.evidence, name, precision)
             if calibration and precision

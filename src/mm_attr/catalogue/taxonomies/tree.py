@@ -50,6 +50,9 @@ class Taxonomy:
             raise InputError(f"The taxonomy {path} has no categories. Write one path a line.")
         return taxonomy
 
+    def nodes(self) -> list[list[str]]:
+        return list(self._by_name.values())
+
     def id_of(self, levels: list[str]) -> str | None:
         return self._ids.get(_key(levels))
 

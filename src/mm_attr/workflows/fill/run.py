@@ -19,6 +19,7 @@ from mm_attr.catalogue.formats import check_format
 from mm_attr.catalogue.formats.frames import Frame, is_frame
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.reader import Catalogue, TableSource
+from mm_attr.catalogue.value_lists import read_value_lists
 from mm_attr.encoders.processes import from_first_process, is_launched, start_processes
 from mm_attr.errors import InputError
 from mm_attr.hub.folders import ModelFolder
@@ -89,7 +90,9 @@ def fill(  # type: ignore[misc]
     if inputs and recipe and recipe.inputs not in ("both", inputs):
         raise InputError(f"The recipe's inputs are {recipe.inputs!r}, not {inputs!r}. Give one.")
     inputs = inputs or (recipe.inputs if recipe else "both")
-    if model and (layout.targets or (recipe and recipe != type(recipe)(inputs=recipe.inputs))):
+    if model and (
+        layout.targets or layout.values or (recipe and recipe != type(recipe)(inputs=recipe.inputs))
+    ):
         raise InputError(
             "A trained model has its attributes and settings. Leave those options out."
         )
@@ -107,7 +110,7 @@ def fill(  # type: ignore[misc]
             Output(changes, "changes file", overwrite) if changes else None,
         )
         is_first = start_processes().is_main_process
-        held.enter_context(claimed(outputs if is_first else [], catalogue, layout.taxonomy))
+        held.enter_context(claimed(outputs if is_first else [], catalogue, *layout.files))
         job = _Job(catalogue, layout, inputs, outputs)
         filling = job.predict(model or job.learn(recipe), precision)
         result = job.write(filling, as_frame=out is None) if is_first else None
@@ -126,14 +129,15 @@ class _Job:
     def __init__(self, source: TableSource, layout: Layout, inputs: str, outputs: _Outputs) -> None:
         self.catalogue, self.layout, self.inputs, self.outputs = source, layout, inputs, outputs
         self.version = version_of(source)
-        settings = digest(self.version, version_of(layout.taxonomy), layout, inputs)
+        settings = digest(self.version, *map(version_of, layout.files), layout, inputs)
         self.settings = from_first_process(settings)
 
     def _workspace(self, *identity: object) -> Workspace:
         return Workspace(self.outputs.filled.path, digest(self.settings, *identity))
 
     def _open(self, remembered: Layout | None) -> Catalogue:
-        source = Catalogue(self.catalogue, self.layout, remembered)
+        listed = () if remembered else read_value_lists(self.layout)
+        source = Catalogue(self.catalogue, self.layout, remembered, listed=listed)
         if self.outputs.changes:
             source.check_changes(self.outputs.changes.path)
         return source

@@ -1,0 +1,1 @@
+"""Fitting the matcher in closed form."""
