@@ -45,6 +45,8 @@ class Layout:
         node_ids: The taxonomy's id of each category in the labels. Training fills it in.
         values: A table of the only values that attributes may take, with the columns `attribute`,
             `value` and perhaps `description`.
+        none: Labels that mean "this product has no such value". They are learnt, never written.
+        sets: The attributes whose cells are sets. Training fills it in.
     """
 
     attributes: Sequence[str] = ()
@@ -68,6 +70,8 @@ class Layout:
     shop: str | None = None
     node_ids: Mapping[str, str] | None = None
     values: str | os.PathLike[str] | None = None
+    none: Sequence[str] = ()
+    sets: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name in ("attributes", "text", "blanks"):

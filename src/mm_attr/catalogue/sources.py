@@ -48,8 +48,9 @@ def open_source(
     table: Any = source
     catalogue = Catalogue(table, layout, remembered, needs_targets=needs_targets, listed=lists)
     blanks = catalogue.labels.blanks  # Shopify's taxonomy has a node for "no category"
-    lists = {n: {v: d for v, d in values.items() if v not in blanks} for n, values in lists.items()}
-    found = catalogue.found_layout(lists.get(layout.path or "", ()))
+    for listed in lists.values():
+        listed.meanings = {v: meaning for v, meaning in listed.meanings.items() if v not in blanks}
+    found = catalogue.found_layout(lists[layout.path].meanings if layout.path in lists else ())
     return Splits({}, found, catalogue.to_dataset(), lists)
 
 

@@ -24,11 +24,15 @@ UNKNOWN = -100  # torch's losses skip this id
 
 @dataclass
 class Attribute:
-    """A column to predict. A path's values are its nodes, each written from the root."""
+    """A column to predict. A path's values are its nodes, each written from the root.
+
+    The chain holds one member of a set, and the predictor adds the others.
+    """
 
     name: str
     values: list[str]
     is_path: bool = False
+    is_set: bool = False
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
@@ -51,6 +51,16 @@ def split_path(path: str) -> list[str]:
 def path_nodes(path: str) -> list[str]:
     """Return `A`, `A > B` and `A > B > C` for `A > B > C`."""
     return list(accumulate(split_path(path), lambda above, level: above + PATH_SEPARATOR + level))
+
+
+def set_text(members: Iterable[str]) -> str:
+    """Spell a set as one text, as the review shows it: `Black; White`."""
+    return "; ".join(member.replace(";", "\\;") for member in members)
+
+
+def set_members(text: str) -> list[str]:
+    parts = (part.replace("\\;", ";").strip() for part in re.split(r"(?<!\\);", text))
+    return list(dict.fromkeys(filter(None, parts)))
 
 
 def accepted_values(cell: Cell) -> list[str]:

@@ -77,7 +77,7 @@ def _attribute(name: str, is_path: bool, rows: LabelCounts, lists: ValueLists | 
     for labels, count in rows:
         cells.update(dict.fromkeys(accepted_values(labels[name]), count))
     if lists and name in lists:
-        cells = _only_listed(name, is_path, cells, lists[name])
+        cells = _only_listed(name, is_path, cells, lists[name].meanings)
     elif lists is None or any(cells):
         _check_learnable(name, is_path, cells, MIN_LABELS if lists is None else 1)
     else:

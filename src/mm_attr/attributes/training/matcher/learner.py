@@ -31,6 +31,7 @@ from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photos.supply import download_photos
 from mm_attr.catalogue.sources import Source, Splits, open_source
 from mm_attr.catalogue.splits import group_numbers
+from mm_attr.catalogue.value_lists import ValueList
 from mm_attr.encoders.extraction import FeatureExtractor
 from mm_attr.encoders.ngrams import NgramVocabulary
 from mm_attr.encoders.pixels import FULL_SIZE, choose_image_size
@@ -97,7 +98,7 @@ def learn_matcher(catalogue: Source, layout: Layout, recipe: Recipe) -> Matched:
     chains = torch.tensor([schema.encode(row) for row in labelled["labels"][:]], dtype=torch.long)
     note_answers(matcher, chains.view(-1, len(schema.positions)), set(source.lists))
     for scorer in matcher.scorers:
-        names, meanings = scorer.names, source.lists.get(scorer.names.attribute.name, {})
+        names, meanings = scorer.names, source.lists.get(scorer.names.attribute.name, ValueList()).meanings
         pretrained.read_names(names, meanings, ngrams)
         chosen = torch.arange(len(scorer.label_ids))
         if photo and text and len(chosen) > MAX_CAPTIONS:  # the text draws up a shortlist
