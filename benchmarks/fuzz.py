@@ -33,6 +33,7 @@ with atheris.instrument_imports(include=["mm_attr.catalogue"]):
     from mm_attr.catalogue.formats import open_table
     from mm_attr.catalogue.reader import Catalogue
 from mm_attr.catalogue.formats.base import is_empty
+from mm_attr.catalogue.formats.workbook.table import WorkbookTable
 from mm_attr.catalogue.layout import Layout
 from mm_attr.errors import InputError
 from mm_attr.schema.product import Product
@@ -102,7 +103,9 @@ def check_round_trip(path: Path, data: bytes, choices: random.Random, encoding: 
         table.write(out, added, iter(changes))
     except InputError:
         return
-    patched = open_table(out, table.header, encoding)
+    # Its own header may describe another sheet as well.
+    sheet = table._entry.name if isinstance(table, WorkbookTable) else None
+    patched = open_table(out, table.header, encoding, sheet)
     for row, change, found in zip(rows, changes, patched.rows(), strict=True):
         cells_found = by_column(patched.header, found)
         row = [change.get(index, cell) for index, cell in enumerate(row + [""] * len(added))]
