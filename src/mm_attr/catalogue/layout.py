@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from mm_attr.errors import InputError
+from mm_attr.schema.values import fold
 
 AMAZON_CLOTHING = "Clothing, Shoes & Jewelry"
 # The model folder is shared, so it keeps nothing that describes one machine or one file.
@@ -26,14 +27,15 @@ class Layout:
     """How to read a catalogue. Columns called id, title, description and image need no entry.
 
     Attributes:
-        attributes: Columns to predict, in the order of the chain.
+        attributes: Columns to predict, in the order of the chain. With no `path` either, a
+            recognised export gets its platform's.
         path: A column of category paths such as `A > B`. It comes first in the chain.
         text: Further input columns, in place of a shop's own.
         image: A column of photo paths or URLs, or a pattern such as `images/{id}.jpg`.
         image_root: Where relative photo paths start, if not at the catalogue's folder.
         group_by: Rows that agree in this column stay on one side of the validation split.
         blanks: Spellings of a blank attribute cell, besides an empty one.
-        list_separator: Splits an attribute cell into several values, any of which is right.
+        list_separator: Makes each attribute cell a set of values.
             Without it, each column of a shop's export has the separator that the shop gives it.
         max_depth: Paths are cut to this many levels.
         path_style: A two-level example, or `id`, used where the file has no path to imitate.
@@ -47,6 +49,9 @@ class Layout:
             `value` and perhaps `description`.
         none: Labels that mean "this product has no such value". They are learnt, never written.
         sets: The attributes whose cells are sets. Training fills it in.
+        translations: The id of each category by its translated path, if the labels are written in
+            a translation. Training fills it in.
+        implied: The path that each category of another maker stands for. Training fills it in.
     """
 
     attributes: Sequence[str] = ()
@@ -72,11 +77,18 @@ class Layout:
     values: str | os.PathLike[str] | None = None
     none: Sequence[str] = ()
     sets: Sequence[str] = ()
+    translations: Mapping[str, str] = field(default_factory=dict)
+    implied: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("attributes", "text", "blanks"):
+        for name in ("attributes", "text", "blanks", "none", "sets"):
             if isinstance(getattr(self, name), str):
                 raise InputError(f"Layout's {name} is a list, not one string.")
+        if both := {*map(fold, self.none)} & {"", *map(fold, self.blanks)}:
+            raise InputError(
+                f"{both.pop()!r} is a blank, which is filled, so it cannot also mean no value. "
+                "Give --none another text."
+            )
 
     @property
     def targets(self) -> list[str]:
@@ -97,4 +109,5 @@ class Layout:
         has_secret = "://" in pattern and ("@" in pattern or "?" in pattern)
         portable = replace(self, image=None) if os.path.isabs(pattern) or has_secret else self
         left_out = {*NOT_REMEMBERED, *(["node_ids"] if self.node_ids is None else [])}
+        left_out |= {name for name in ("translations", "implied") if not getattr(self, name)}
         return {key: value for key, value in asdict(portable).items() if key not in left_out}

@@ -1,24 +1,39 @@
 """A column of categories, between the file's notation, the taxonomy's names and a model's."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from mm_attr.catalogue.cells import PathStyle, breadcrumbs, compact_json, split_list
 from mm_attr.catalogue.layout import Layout
+from mm_attr.catalogue.shops.fields import Field
+from mm_attr.catalogue.taxonomies.source import TaxonomySource
 from mm_attr.catalogue.taxonomies.tree import Taxonomy, short_id
-from mm_attr.schema.values import PATH_SEPARATOR, check_depth, path_nodes, split_path, value_key
+from mm_attr.schema.values import (
+    MAX_PATH_DEPTH,
+    PATH_SEPARATOR,
+    check_depth,
+    fold,
+    path_nodes,
+    split_path,
+    value_key,
+)
 
 ID_STYLE = "id"
 
 
 class PathColumn:
-    """`cells` are the column's values, and `notation` is a style that its shop prescribes."""
+    """`cells` are the values in `field`."""
 
     def __init__(
-        self, cells: Iterable[str], layout: Layout, targets: Layout, notation: str | None
+        self,
+        cells: Iterable[str],
+        layout: Layout,
+        targets: Layout,
+        field: Field,
+        source: TaxonomySource | None,
     ) -> None:
-        self.taxonomy = Taxonomy.read(layout.taxonomy) if layout.taxonomy else None
+        self.taxonomy = source.tree(field.maker) if source else None
         self.learnt = Taxonomy((targets.node_ids or {}).items())  # the nodes as a model names them
         self.nodes = self.taxonomy or self.learnt
         self.max_depth = layout.max_depth or targets.max_depth
@@ -33,7 +48,11 @@ class PathColumn:
             self.writes_ids, remembered = self.writes_ids or not counts, None
         # The slash of a name such as TV/Video says nothing about the notation.
         paths = (cell for cell in counts if not self._is_one_name(cell))
+        notation = field.notation
         self.style = PathStyle(notation) if notation else PathStyle.detect(paths, remembered)
+        self.translations = dict(targets.translations)
+        if source and self.taxonomy is source.own:
+            self.translations |= self._translations(set(counts).difference(ids), source)
 
         self.crumbs: dict[str, dict[str, Any]] = {}
         # Reading each cell now refuses a path that is too deep before any work.
@@ -48,10 +67,29 @@ class PathColumn:
         is_list = len({part.partition("/")[0] for part in parts}) == 1 and "/" in cell
         return [path for part in (parts if is_list else [cell]) for path in self.style.read(part)]
 
+    def _translations(self, cells: Iterable[str], source: TaxonomySource) -> Mapping[str, str]:
+        """Return each translated path's id, if some cell starts with a translated category."""
+        roots = {levels[0] for cell in cells for levels in self._paths(cell)}
+        if not (roots := {root for root in roots if not self.nodes.by_name([root])}):
+            return {}
+        found = {fold(path): id_ for id_, path in source.translated_paths(roots).items()}
+        return found if found.keys() & map(fold, roots) else {}
+
+    def _in_english(self, levels: list[str]) -> list[str]:
+        if self.translations and not self.nodes.by_name(levels):
+            for depth in range(min(len(levels), MAX_PATH_DEPTH), 0, -1):
+                if self.nodes.by_name(above := levels[:depth]):
+                    break
+                if node := self.nodes.by_id(
+                    self.translations.get(fold(PATH_SEPARATOR.join(above)))
+                ):
+                    return node + levels[depth:]
+        return levels
+
     def _labels(self, cell: str) -> tuple[list[str], bool]:
         node = self.nodes.by_id(cell)
         paths, labels, is_stray = [node] if node else self._paths(cell), [], False
-        for levels in paths:
+        for levels in map(self._in_english, paths):
             if self.taxonomy:
                 levels, is_node = self.taxonomy.resolve(levels)
                 is_stray |= not is_node
@@ -97,8 +135,10 @@ class PathColumn:
     def example(self) -> str:
         return ID_STYLE if self.writes_ids else self.style.example
 
-    def node_ids(self, listed: Iterable[str] = ()) -> dict[str, str]:
+    def node_ids(self, listed: Collection[str] = ()) -> dict[str, str]:
         """Return the id of each node along the column's paths and the `listed` ones."""
-        paths = {*listed, *(path for labels, _ in self.labels.values() for path in labels)}
-        nodes = sorted({node for path in paths for node in path_nodes(path)})
+        own = {path for labels, _ in self.labels.values() for path in labels}
+        # A taxonomy lists every ancestor itself, which spares splitting its thousands of paths.
+        paths = own.union(() if self.taxonomy else listed)
+        nodes = sorted({*listed, *(node for path in paths for node in path_nodes(path))})
         return {node: id_ for node in nodes if (id_ := self.nodes.id_of(split_path(node)))}

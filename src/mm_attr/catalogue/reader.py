@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import filterfalse
+from functools import cached_property
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,21 @@ from mm_attr.catalogue.cells import PathStyle, plain_text
 from mm_attr.catalogue.changes import ChangesFile
 from mm_attr.catalogue.columns import column_key
 from mm_attr.catalogue.dataset import dataset_row, product_features
+from mm_attr.catalogue.edits import table_edits
 from mm_attr.catalogue.formats import TableSource, open_table
-from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, Changes, is_empty
+from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, is_empty
 from mm_attr.catalogue.formats.frames import FrameTable
 from mm_attr.catalogue.labels import NOT_IN_TAXONOMY, LabelColumns
+from mm_attr.catalogue.languages import language_of
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photo_columns import PhotoColumns
 from mm_attr.catalogue.shops import SIGNATURE_COLUMNS, recognise_shop
 from mm_attr.catalogue.splits import group_rows
+from mm_attr.catalogue.standard_lists import catalogue_lists
 from mm_attr.catalogue.suggestions import suggested_options
+from mm_attr.catalogue.targets import Choice, listed_targets
+from mm_attr.catalogue.taxonomies import open_taxonomy
+from mm_attr.catalogue.value_lists import ValueLists, read_values
 from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
 from mm_attr.schema.product import TEXT_SEPARATOR, Product
@@ -33,6 +40,7 @@ logger = logging.getLogger(__name__)
 
 STANDARD_COLUMNS = ("id", "title", "description", "image")
 TEXT_ROLES = ("title", "description")
+LANGUAGE_PRODUCTS, LANGUAGE_CHARACTERS = 300, 2000
 PATTERN_FIELD = re.compile(r"\{([^{}]+)\}")
 
 
@@ -40,8 +48,8 @@ class Catalogue:
     """A table, read through a layout.
 
     `remembered` is a model's layout. Its columns are used where `layout` names none and the file
-    has them, and its attributes may be missing from the file. So may the `listed` ones, whose
-    values are known without it.
+    has them, and its attributes may be missing from the file. `with_lists`, so may those whose
+    values are listed. A layout with no targets gets those of `values`, or those of its shop.
     """
 
     def __init__(
@@ -51,21 +59,31 @@ class Catalogue:
         remembered: Layout | None = None,
         *,
         needs_targets: bool = True,
-        listed: Collection[str] = (),
+        with_lists: bool = True,
     ) -> None:
         self.layout, self.remembered = layout, remembered or Layout()
-        self.targets = remembered or layout
         names = [*STANDARD_COLUMNS, *SIGNATURE_COLUMNS]
         for each in (layout, self.remembered):
             names += [*each.targets, *each.text, *(getattr(each, c) or c for c in STANDARD_COLUMNS)]
         self.table = table = open_table(source, names, layout.encoding, layout.sheet)
         self.shop = recognise_shop(table, lambda: filterfalse(is_empty, table.rows()), layout.shop)
+        self._given_lists = read_values(layout) if with_lists and not remembered else None
+        taxonomy = open_taxonomy(layout.taxonomy, self._language) if layout.taxonomy else None
+        if self._given_lists and not layout.attributes:
+            self.layout = layout = listed_targets(self.shop, layout, self._given_lists)
+        if needs_targets and self.shop.name and not (remembered or layout.targets):
+            choice = Choice(self.shop, layout, taxonomy, self._language, with_lists)
+            self.layout, layout, taxonomy = choice.layout, choice.layout, choice.taxonomy
+        self.targets = remembered or layout
         if needs_targets and not self.targets.targets:
             raise self._no_targets()
-        if layout.taxonomy and not self.targets.path:
-            raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
         self._check_names()
-        self.labels = LabelColumns(self.shop, layout, remembered, table.runs_formulas, listed)
+        self.labels = LabelColumns(
+            self.shop, layout, remembered, table.runs_formulas, taxonomy, self._given_lists
+        )
+        fields = self.labels.columns.values()
+        if taxonomy and not (self.targets.path or any(field.standard for field in fields)):
+            raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
         self.label_columns = {f.column: n for n, f in self.labels.columns.items() if f.is_column}
 
         self.id_column = self._input_column("id")
@@ -87,6 +105,16 @@ class Catalogue:
         self.image_root = Path(layout.image_root or table.path.parent).absolute()
         self.photos = PhotoColumns(self.shop, self._image_pattern(), self.image_root)
         self._check_roles()
+
+    def _language(self) -> str:
+        names = (
+            name
+            for role in TEXT_ROLES
+            for name in (getattr(self.layout, role) or role, *self.shop.columns.get(role, ()))
+        )
+        columns, rows = self.shop.find_all(*names), self.shop.product_rows()
+        cells = (row[index] for row in islice(rows, LANGUAGE_PRODUCTS) for index in columns)
+        return language_of(plain_text(cell)[:LANGUAGE_CHARACTERS] for cell in cells)
 
     def _input_column(self, role: str) -> int | None:
         if given := getattr(self.layout, role):
@@ -166,7 +194,13 @@ class Catalogue:
     def _named_twice(self) -> InputError:
         return InputError(f"An attribute is named twice in: {', '.join(self.targets.targets)}.")
 
-    def found_layout(self, listed_paths: Iterable[str] = ()) -> Layout:
+    @cached_property
+    def lists(self) -> ValueLists:
+        """What is known of the attributes without any label. A model has its own."""
+        given = self._given_lists
+        return {} if given is None else catalogue_lists(self.labels, given)
+
+    def found_layout(self) -> Layout:
         """Return the layout, with what was found in the file in place of what was left open."""
         found: dict[str, Any] = {
             role: self.table.header[index].strip()
@@ -177,10 +211,14 @@ class Catalogue:
             found["text"] = tuple(self.table.header[index].strip() for index in self.further_text)
         paths = self.labels.paths
         style = paths.example if paths else PathStyle.example
+        listed = self.lists.get(self.labels.path or "")
         return replace(
             self.layout,
             path_style=style,
-            node_ids=paths.node_ids(listed_paths) if paths else {},
+            node_ids=paths.node_ids(listed.meanings if listed else ()) if paths else {},
+            sets=tuple(self.labels.sets),
+            translations=paths.translations if paths else {},
+            implied=self.labels.implied,
             **found,
         )
 
@@ -226,22 +264,14 @@ class Catalogue:
     def photo(self, row: Sequence[str]) -> str | None:
         return next(self.photos.all(row), None)
 
-    def _edits(self, changes: Iterable[Mapping[str, str]]) -> tuple[list[str], Changes]:
-        """Return the columns to append, and each row's cells by column."""
-        fields, added = self.labels.columns, self.shop.header[len(self.table.header) :]
-        if all(field.is_column for field in fields.values()):  # no row need be read again
-            return added, ({fields[n].column: t for n, t in texts.items()} for texts in changes)
-        rows = zip(changes, self.table.rows(), strict=False)
-        return added, (self.labels.cells(row, texts) for texts, row in rows)
-
     def filled_frame(self, changes: Iterable[Mapping[str, str]]) -> Any:
         assert isinstance(self.table, FrameTable)
-        return self.table.filled(*self._edits(changes))
+        return self.table.filled(*table_edits(self.table, self.labels, changes))
 
     def write(self, out: Path, changes: Iterable[Mapping[str, str]]) -> None:
         """Write a copy, given each row's new attribute cells. Absent attributes are appended."""
         try:
-            self.table.write(out, *self._edits(changes))
+            self.table.write(out, *table_edits(self.table, self.labels, changes))
         except UnicodeEncodeError as error:
             raise InputError(
                 f"A filled value cannot be written in {self.layout.encoding}. "
@@ -259,11 +289,16 @@ class Catalogue:
     def to_dataset(self) -> Dataset:
         """Return every product, with a `group` that is shared by rows of one product."""
         products: list[Product] = []
-        families, likenesses, problems = [], [], Problems()
+        families, likenesses, problems, implied = [], [], Problems(), 0
         for number, row in self.numbered_rows():
             if number is None:
                 continue
-            products.append(self.product(row, number))
+            products.append(product := self.product(row, number))
+            if self.labels.implied_path(row):
+                products[-1], implied = (
+                    replace(product, labels=self.labels.examples(row)),
+                    implied + 1,
+                )
             self.report_stray_path(row, number, problems)
             if self.group_column is None:
                 texts = [fold(row[i]) for i in _present(list(self.text_roles.values()))]
@@ -272,6 +307,11 @@ class Catalogue:
             else:
                 families.append(row[self.group_column].strip())
         problems.log_totals()
+        if implied:
+            logger.info(
+                "%s products with no %s count as labelled, by their other category column.",
+                *(f"{implied:,}", self.targets.path),
+            )
         lists = self.labels.has_lists
         features = product_features(self.targets.attributes, self.targets.path, lists)
         rows = [dataset_row(product, self.targets.path, lists) for product in products]
@@ -285,4 +325,4 @@ def _present(columns: Sequence[int | None]) -> list[int]:
 
 def load_catalogue(source: TableSource, layout: Layout) -> Dataset:
     """Read a catalogue's file, or a dataset of plain columns, as a dataset of products."""
-    return Catalogue(source, layout).to_dataset()
+    return Catalogue(source, layout, with_lists=False).to_dataset()

@@ -42,19 +42,16 @@ def open_source(
     with_lists: bool = False,
 ) -> Splits:
     """Return a corpus's parts, or a catalogue whole with no parts yet."""
-    lists = read_value_lists(layout) if with_lists else {}
-    if splits := _open_products(source, layout):
-        return replace(splits, lists=lists)
+    if splits := _open_products(source, layout, remembered):
+        return replace(splits, lists=read_value_lists(layout) if with_lists else {})
     table: Any = source
-    catalogue = Catalogue(table, layout, remembered, needs_targets=needs_targets, listed=lists)
-    blanks = catalogue.labels.blanks  # Shopify's taxonomy has a node for "no category"
-    for listed in lists.values():
-        listed.meanings = {v: meaning for v, meaning in listed.meanings.items() if v not in blanks}
-    found = catalogue.found_layout(lists[layout.path].meanings if layout.path in lists else ())
-    return Splits({}, found, catalogue.to_dataset(), lists)
+    catalogue = Catalogue(
+        table, layout, remembered, needs_targets=needs_targets, with_lists=with_lists
+    )
+    return Splits({}, catalogue.found_layout(), catalogue.to_dataset(), catalogue.lists)
 
 
-def _open_products(source: Source, layout: Layout) -> Splits | None:
+def _open_products(source: Source, layout: Layout, remembered: Layout | None) -> Splits | None:
     """Open whatever is not a table of plain columns."""
     if layout.corpus and layout.targets:
         raise InputError("A corpus has its own attributes. Leave out --attributes and --path.")

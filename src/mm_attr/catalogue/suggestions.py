@@ -2,17 +2,19 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Collection
 from itertools import islice
 
 from mm_attr.catalogue.shops.base import Shop
 
 SAMPLE_ROWS, MAX_SUGGESTED, MAX_VALUE_CHARACTERS = 2000, 8, 40
+FREE_TEXT_VALUES, FREE_TEXT_SHARE = 100, 0.7
 CATEGORY = re.compile("categor", re.IGNORECASE)
 # Their values repeat too, but no title or photo tells them.
 BOOKKEEPING = re.compile(
     r"^(variant|option|attribute \d|seo)|status|publish|stock|price|tax|visib|availab|condition"
-    r"|image|link|gift|ship|weight|invent|_(id|code)$",
+    r"|image|link|gift|ship|weight|invent|_(id|code)$|\bcost\b|\bqty\b|\bsku\b|^(url|meta)_",
     re.IGNORECASE,
 )
 
@@ -33,6 +35,16 @@ def suggested_options(shop: Shop, inputs: Collection[int | None]) -> str:
     options = ["--path", paths[0]] if paths else []
     options += ["--attributes", ",".join(attributes[:MAX_SUGGESTED])] if attributes else []
     return shlex.join(options)
+
+
+def looks_like_free_text(values: Counter[str]) -> bool:
+    return len(values) > FREE_TEXT_VALUES and len(values) > FREE_TEXT_SHARE * values.total()
+
+
+def is_worth_learning(name: str, values: Counter[str]) -> bool:
+    """Say whether a shop's own attribute describes products, in words that recur."""
+    recurs = 1 < len(values) < values.total()
+    return recurs and not BOOKKEEPING.search(name) and _are_words(set(values))
 
 
 def _are_words(values: set[str]) -> bool:

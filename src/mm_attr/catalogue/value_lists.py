@@ -6,7 +6,9 @@ from mm_attr.catalogue.columns import column_key
 from mm_attr.catalogue.formats import open_table
 from mm_attr.catalogue.formats.base import is_empty
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.taxonomies.tree import Taxonomy
+from mm_attr.catalogue.taxonomies import open_taxonomy
+from mm_attr.catalogue.taxonomies.source import TaxonomySource
+from mm_attr.catalogue.taxonomies.tree import Taxonomy, short_id
 from mm_attr.errors import InputError
 from mm_attr.schema.values import PATH_SEPARATOR
 
@@ -35,18 +37,33 @@ ValueLists = dict[str, ValueList]
 
 
 def read_value_lists(layout: Layout) -> ValueLists:
-    """Return what the layout's `values` and `taxonomy` list for its attributes."""
-    lists = _read_values(layout) if layout.values else {}
+    """Return what the layout's `values` and `taxonomy` list, for products that are in no table."""
+    lists = read_values(layout)
     if layout.taxonomy and layout.path:
-        nodes = Taxonomy.read(layout.taxonomy).nodes()
-        paths = (PATH_SEPARATOR.join(node[: layout.max_depth]) for node in nodes)
-        described = lists.get(layout.path, ValueList()).meanings
-        lists[layout.path] = ValueList({path: described.get(path, "") for path in paths})
+        source = open_taxonomy(layout.taxonomy)
+        lists[layout.path] = path_list(source, source.own, lists.get(layout.path), layout.max_depth)
     return lists
 
 
-def _read_values(layout: Layout) -> ValueLists:
-    assert layout.values
+def path_list(
+    source: TaxonomySource, tree: Taxonomy, described: ValueList | None, max_depth: int | None
+) -> ValueList:
+    """List the nodes of one of the source's trees."""
+    listed, meanings = ValueList(), described.meanings if described else {}
+    translated = source.translated_paths() if tree is source.own else {}
+    for node in tree.nodes():
+        if node == node[:max_depth]:
+            path = PATH_SEPARATOR.join(node)
+            listed.meanings[path] = meanings.get(path, "")
+            if translated and (other := translated.get(short_id(tree.id_of(node) or ""))):
+                listed.names[path] = [node[-1], other.rpartition(">")[2].strip()]
+    return listed
+
+
+def read_values(layout: Layout) -> ValueLists:
+    """Return the lists in `values`: those of the layout's attributes, or all if it names none."""
+    if not layout.values:
+        return {}
     table = open_table(layout.values, COLUMNS)
     attribute, value, description = *map(table.require, COLUMNS[:2]), table.find(COLUMNS[2])
     names = {column_key(name): name for name in layout.targets}
@@ -55,7 +72,9 @@ def _read_values(layout: Layout) -> ValueLists:
         if is_empty(row) or not row[value].strip():
             continue
         key = column_key(row[attribute])
-        if name := names.get(key) if names else row[attribute].strip():
+        if key and not layout.attributes:
+            names.setdefault(key, row[attribute].strip())
+        if name := names.get(key):
             meaning = "" if description is None else row[description].strip()
             lists.setdefault(name, ValueList()).meanings[row[value].strip()] = meaning
     if not lists:

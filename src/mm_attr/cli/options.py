@@ -44,7 +44,8 @@ COLUMNS = (
     _option("image", str, "Photo paths or URLs, or a pattern such as images/{id}.jpg.", "COLUMN"),
     _option("image_root", Path, "Where photo paths start, if not beside the catalogue.", "FOLDER"),
     _option("blanks", list[str], "A further spelling of blank. Repeatable.", "TEXT"),
-    _option("list_separator", str, "Splits a cell into values that are all right.", "TEXT"),
+    _option("none", list[str], "A label for no such value, never written. Repeatable.", "TEXT"),
+    _option("list_separator", str, "Makes each attribute's cell a set of values.", "TEXT"),
     _option("taxonomy", Path, "The categories that a path may take.", "FILE|FOLDER|shopify|google"),
     _option(
         "shop", str, "Whose export it is. Recognised by default; none is a plain table.", "NAME"
@@ -53,9 +54,9 @@ COLUMNS = (
     _option("encoding", str, "The file's text encoding.", "NAME", "utf-8"),
 )
 TARGETS = (
-    _option("attributes", list[str], "Columns to learn.", "A,B"),
+    _option("attributes", list[str], "Columns to learn. A shop's export has its own.", "A,B"),
     _option("path", str, "A column of paths such as A > B, to learn.", "COLUMN"),
-    _option("values", Path, "The values that attributes may take, for few-shot.", "FILE"),
+    _option("values", Path, "The values that attributes may take.", "FILE"),
     _option("max_depth", int, "Cuts paths to this many levels.", min=1),
     _option("group_by", str, "Keeps a product's rows in one split.", "COLUMN"),
 )

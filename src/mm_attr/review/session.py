@@ -22,7 +22,7 @@ from mm_attr.hub.outputs import DECISIONS_SUFFIX, Output, claimed
 from mm_attr.review.file import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
 from mm_attr.review.record import DecisionRecord
 from mm_attr.schema.product import Photo, Product
-from mm_attr.schema.values import fold
+from mm_attr.schema.values import fold, set_text
 
 logger = logging.getLogger(__name__)
 
@@ -135,9 +135,12 @@ class ReviewSession:
         if not key:
             return None
         product, predictor = self.products[key], self.run.predictor
+        columns = self.source.labels
         decided = {n: value for n in predictor.schema.names if (value := decisions.get((key, n)))}
-        known = decided | product.known
-        informed = replace(product, labels={n: [value] for n, value in known.items()})
+        labels = {n: columns.typed_members(n, value) for n, value in decided.items()}
+        labels |= {n: list(values) for n, values in product.labels.items() if values}
+        known = {n: self._text(n, values) for n, values in labels.items() if any(values)}
+        informed = replace(product, labels=labels)
         (request,) = self.run.requests([informed])
         (prediction,) = predictor.predict_many([request])
         # A photo still helps a person, but nothing is downloaded that the fill did not use.
@@ -146,21 +149,40 @@ class ReviewSession:
         return OpenCell(key, name, product, known, prediction, photo if is_shown else None)
 
     def decide(self, key: str, attribute: str, value: str | None) -> None:
-        """Settle a cell with a value, known to the model or new, or skip it with None."""
+        """Settle a cell with a value, known to the model or new, or skip it with None.
+
+        A set is given as `Black; White`.
+        """
         if (key, attribute) not in self.cells:
             raise InputError("That cell is not one of those left for review.")
         if value is not None:
             value = self._checked(attribute, value.strip())
         self.record.add(key, self.products[key].id, attribute, value)
 
+    def _text(self, attribute: str, values: list[str]) -> str:
+        return set_text(values) if attribute in self.source.labels.sets else values[0]
+
     def _checked(self, attribute: str, value: str) -> str:
-        schema = self.run.predictor.schema
-        if not 0 < len(value) <= MAX_VALUE_CHARACTERS or not value.isprintable():
+        labels = self.source.labels
+        members = labels.typed_members(attribute, value)
+        if not (members and 0 < len(value) <= MAX_VALUE_CHARACTERS and value.isprintable()):
             raise InputError(f"A value is one line of 1 to {MAX_VALUE_CHARACTERS:,} characters.")
+        members = list(dict.fromkeys(self._checked_member(attribute, each) for each in members))
+        if not labels.written(attribute, text := self._text(attribute, members)):
+            raise InputError("This file cannot hold those values in one cell. Give fewer.")
+        return text
+
+    def _checked_member(self, attribute: str, value: str) -> str:
+        schema, labels = self.run.predictor.schema, self.source.labels
         if looks_like_formula(value) and not schema.knows(attribute, value):
             raise InputError("A spreadsheet would take that value for a formula. Reword it.")
-        if not self.source.labels.written(attribute, value):
+        if not labels.is_value(value):
+            raise InputError(f"{value!r} stands for no value, which is not written. Skip the cell.")
+        if not labels.written(attribute, self._text(attribute, [value])):
             raise InputError(f"{value!r} is not in the taxonomy, or this file cannot hold it.")
+        field = labels.columns[attribute]
+        if field.standard and schema.knows(attribute, handle := field.spell(value)):
+            value = handle
         return schema.spellings(attribute, value)[0]
 
     def undo(self) -> None:
@@ -197,7 +219,8 @@ class ReviewSession:
         """Yield each row's decided cells, and those that the fill wrote."""
         labels, values = self.source.labels, defaultdict[str, dict[str, str]](dict)
         for (key, name), value in self.decisions().items():
-            if value and name in labels.columns and (text := labels.written(name, value)):
+            members = labels.typed_members(name, value) if value and name in labels.columns else []
+            if members and (text := labels.written(name, self._text(name, members))):
                 values[key][name] = text
         written = {cell for cell, is_filled in _reviewed_cells(self.review) if is_filled}
         for key, product, row in self._rows():

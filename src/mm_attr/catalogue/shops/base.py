@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from mm_attr.catalogue.columns import Columns
+from mm_attr.catalogue.columns import Columns, column_key
 from mm_attr.catalogue.shops.fields import Field, Row
 from mm_attr.errors import InputError
 
@@ -14,10 +14,15 @@ class Shop:
     """`rows` reads the table's rows that have content, afresh at each call."""
 
     name: ClassVar[str] = ""
+    described: ClassVar[str] = ""
     # A table with one name from each entry is this shop's.
     signature: ClassVar[tuple[tuple[str, ...], ...]] = ()
     columns: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # the usual names of each input
     text_columns: ClassVar[tuple[str, ...]] = ()  # read besides the title and the description
+    # The names of the column for each maker's categories, the platform's own maker first.
+    categories: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    own_categories: ClassVar[tuple[str, ...]] = ()  # or for those that a shop makes up
+    why_left_out: ClassVar[str] = "flags, numbers, free text, rare, or what variants differ in"
     blanks: ClassVar[tuple[str, ...]] = ()
     import_suffixes: ClassVar[tuple[str, ...]] = (".csv", ".tsv", ".txt")
 
@@ -30,6 +35,11 @@ class Shop:
 
     def is_recognised(self) -> bool:
         return all(self.find(*names) is not None for names in self.signature)
+
+    @staticmethod
+    def key(name: str) -> str:
+        """Return what all spellings of a column's name share."""
+        return column_key(name)
 
     def find(self, *names: str) -> int | None:
         """Return the index of the first of these columns that the table has."""
@@ -56,6 +66,13 @@ class Shop:
     def is_variant(self, row: Row, previous: Row | None) -> bool:
         """Say whether a row is part of another row's product."""
         return False
+
+    def product_rows(self) -> Iterator[Row]:
+        previous = None
+        for row in self.rows():
+            if not self.is_variant(row, previous):
+                yield row
+            previous = row
 
     def family(self, row: Row) -> str:
         """Return what this product shares with those that are its variants."""
@@ -91,6 +108,17 @@ class Shop:
     def attribute_names(self) -> Collection[str]:
         """Return the names of the attributes that have no column to themselves."""
         return ()
+
+    def usual_attributes(self) -> list[str]:
+        """Return the attributes to consider learning, when nobody has named any."""
+        return [name for name in self.attribute_names() if self.find(name) is None]
+
+    def maker_of(self, index: int) -> str | None:
+        """Return whose categories a column takes."""
+        key = self.key(self.header[index])
+        return next(
+            (m for m, names in self.categories.items() if key in map(self.key, names)), None
+        )
 
     def absent_error(self, name: str) -> InputError:
         others = ", ".join(repr(name[:40]) for name in self.attribute_names())

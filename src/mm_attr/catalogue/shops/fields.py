@@ -1,6 +1,6 @@
 """Where an attribute lives in a row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,21 +19,31 @@ class Field:
         separator: What stands between the values of a list.
         escapes: Whether a backslash makes the separator part of a value.
         notation: How the shop writes a path here, as an example such as `A/B`.
+        is_spaced: Whether the shop puts a space after the separator.
+        maker: Whose categories alone the column takes: `shopify` or `google`.
+        standard: The key of a standard metafield, whose values are handles of a store's entries.
+        allowed: The values that the platform allows, with what they mean.
     """
 
     is_column: ClassVar = True  # the whole cell is the attribute's, in every row
+    takes_json: ClassVar = True  # a list may be written as `["a", "b"]`
 
     column: int
     separator: str | None = None
     escapes: bool = False
     notation: str | None = None
+    is_spaced: bool = False
+    maker: str | None = None
+    standard: str | None = None
+    allowed: Mapping[str, str] | None = None
 
     def text(self, row: Row) -> str:
         return row[self.column].strip() if self.column < len(row) else ""
 
     def values(self, text: str, is_path: bool) -> list[str]:
-        is_json = is_path and json_strings(text) is not None
-        return [text] if is_json else split_list(text, self.separator)
+        if (items := json_strings(text)) is None:
+            return split_list(text, self.separator)
+        return [item.strip() for item in items] if self.separator and not is_path else [text]
 
     def is_open(self, row: Row) -> bool:
         """Say whether a blank in this row can be filled without harm to the product."""
@@ -44,6 +54,10 @@ class Field:
         if self.separator and self.escapes and json_strings(value) is None:
             return escape(value, self.separator)
         return value
+
+    def join(self, values: Sequence[str], joiner: str) -> str:
+        """Return spelt values as one list, or nothing if the importer would not take it."""
+        return joiner.join(values)
 
     def put(self, row: Row, text: str) -> dict[int, str]:
         """Return the cells that give a row this text, by column."""

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,8 @@ PACKED, VARIATIONS, STORE_VIEW = (
     "store_view_code",
 )
 PHOTOS = ("base_image", "additional_images", "small_image", "thumbnail_image")
+# An export packs these. A file that was made for the importer may give them columns.
+UNPACKED = ("color", "material", "pattern", "gender", "style", "activity", "climate")
 NO_PHOTO = "no_selection"
 MEDIA_PATH = re.compile("/[^/]/[^/]/")  # the first two letters of the file's name
 MEDIA_FOLDERS = ("", "images", "pub/media/catalog/product", "var/import/images")
@@ -88,6 +90,9 @@ class _Packed(_Column):
         starts_another = "=" in value.partition(",")[2] and not self.is_enclosed
         return "" if starts_another else value
 
+    def join(self, values: Sequence[str], joiner: str) -> str:
+        return self.spell(super().join(values, joiner))
+
     def put(self, row: Row, text: str) -> dict[int, str]:
         cell = row[self.column]
         if self.is_enclosed:
@@ -107,9 +112,11 @@ class _Survey(NamedTuple):
 
 class Magento(Shop):
     name = "magento"
+    described = "a Magento export"
     signature = (("sku",), ("attribute_set_code", PACKED, VARIATIONS, STORE_VIEW))
     columns: ClassVar = {"id": ("sku",), "title": ("name",), "image": PHOTOS}
     text_columns = ("short_description",)
+    own_categories = ("categories",)
     blanks = ("Default Category",)
     import_suffixes = (".csv",)
 
@@ -172,6 +179,10 @@ class Magento(Shop):
 
     def attribute_names(self) -> Collection[str]:
         return self._survey.codes
+
+    def usual_attributes(self) -> list[str]:
+        columns = self.find_all(*dict.fromkeys([*UNPACKED, *self.attribute_names()]))
+        return [*(self.header[index].strip() for index in columns), *super().usual_attributes()]
 
     def import_form(self, row: Row) -> list[str]:
         """The packed cell can hold costs and stock, and the importer keeps what it leaves out."""

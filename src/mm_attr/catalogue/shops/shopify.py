@@ -12,6 +12,7 @@ from mm_attr.catalogue.cells import escape
 from mm_attr.catalogue.columns import column_key
 from mm_attr.catalogue.shops.base import Shop
 from mm_attr.catalogue.shops.fields import NO_COLUMN, Field, Row
+from mm_attr.catalogue.shops.metafields import as_handle, column_names, metafield, standard_key
 from mm_attr.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -20,28 +21,11 @@ HANDLES = ("Handle", "URL handle")
 PHOTOS = ("Image Src", "Product image URL")
 VARIANT_PHOTOS = ("Variant Image", "Variant image URL")
 CATEGORY = "Product Category"
+GOOGLE_CATEGORY = "Google Shopping / Google Product Category"
 OPTIONS = (1, 2, 3)
 OPTION_COLUMN = re.compile(r"option[123] (name|value|linked ?to)")
-METAFIELD = re.compile(
-    r"(?:(?P<label>.*)\()?product\.metafields\.(?P<id>[\w-]+\.(?P<key>[\w-]+))\)?"
-)
 # Without the first, the importer makes a draft active. The others default to true.
 VISIBILITY = ("Status", "Published", "Published on online store")
-
-
-def _metafield(name: str) -> re.Match[str] | None:
-    return METAFIELD.fullmatch(column_key(name))
-
-
-def _is_standard(name: str) -> bool:
-    """Say whether a column is a category metafield, whose values are handles."""
-    return bool((found := _metafield(name)) and found["id"].startswith("shopify."))
-
-
-def _names(column: str) -> set[str]:
-    """Return what a column can be called: for a metafield, `Fit`, `custom.fit` and `fit`."""
-    found = _metafield(column)
-    return {name.strip() for name in found.groups() if name} if found else {column_key(column)}
 
 
 @dataclass
@@ -57,7 +41,7 @@ class _Product:
     def of_variants(self) -> set[str]:
         """Return the names of what differs between the variants, or is an option's source."""
         varying = (name for n, name in self.names.items() if len(self.values[n]) > 1)
-        return {name for text in (*varying, *self.links.values()) for name in _names(text)}
+        return {name for text in (*varying, *self.links.values()) for name in column_names(text)}
 
 
 @dataclass(kw_only=True)
@@ -68,12 +52,12 @@ class _Column(Field):
     def is_open(self, row: Row) -> bool:
         if OPTION_COLUMN.fullmatch(column_key(self.name)):
             return False
-        return _names(self.name).isdisjoint(self.shop.product(row).of_variants())
+        return column_names(self.name).isdisjoint(self.shop.product(row).of_variants())
 
     def spell(self, value: str) -> str:
-        if not _is_standard(self.name):
+        if not self.standard:
             return super().spell(value)
-        return "; ".join("-".join(re.findall(r"\w+", part.lower())) for part in value.split(";"))
+        return "; ".join(as_handle(part.strip()) for part in value.split(";"))
 
 
 @dataclass(kw_only=True)
@@ -101,9 +85,12 @@ class _Option(Field):
 
 class Shopify(Shop):
     name = "shopify"
+    described = "a Shopify export"
     signature = (HANDLES, ("Title",))
     columns: ClassVar = {"id": HANDLES, "description": ("Body (HTML)",), "image": PHOTOS}
     text_columns = ("Type", "Tags", "Vendor")
+    categories: ClassVar = {"shopify": (CATEGORY,), "google": (GOOGLE_CATEGORY,)}
+    why_left_out = "no product has a value, or they are free text"
     blanks = ("Uncategorized",)
     import_suffixes = (".csv",)
 
@@ -140,8 +127,10 @@ class Shopify(Shop):
 
     def _find_metafield(self, name: str) -> int | None:
         # A whole name is matched by its id, as the label changes with the shop's language.
-        wanted = found["id"] if (found := _metafield(name)) else column_key(name)
-        matches = [i for i, column in enumerate(self.table.header) if wanted in _names(column)]
+        wanted = found["id"] if (found := metafield(name)) else column_key(name)
+        matches = [
+            i for i, column in enumerate(self.table.header) if wanted in column_names(column)
+        ]
         if len(matches) > 1:
             names = " and ".join(repr(self.header[index]) for index in matches)
             raise InputError(
@@ -161,9 +150,21 @@ class Shopify(Shop):
 
     def in_column(self, index: int) -> Field:
         name = self.header[index]
-        separator = ";" if _metafield(name) else "," if column_key(name) == "tags" else None
-        notation = "A > B" if column_key(name) == column_key(CATEGORY) else None
-        return _Column(index, separator, notation=notation, shop=self, name=name)
+        separator = ";" if metafield(name) else "," if column_key(name) == "tags" else None
+        maker = self.maker_of(index)
+        return _Column(
+            index,
+            separator,
+            notation="A > B" if maker == self.name else None,
+            is_spaced=True,
+            maker=maker,
+            standard=standard_key(name),
+            shop=self,
+            name=name,
+        )
+
+    def usual_attributes(self) -> list[str]:
+        return [name.strip() for name in self.table.header if standard_key(name)]
 
     def attribute_names(self) -> Collection[str]:
         names = {name for product in self._products.values() for name in product.names.values()}
@@ -186,7 +187,7 @@ class Shopify(Shop):
         linked = map(self._find_metafield, self.product(row).links.values())
         columns = changed | {index for index in linked if index is not None}
         # A category metafield exists only under its product's category.
-        if any(_is_standard(self.header[index]) for index in columns):
+        if any(standard_key(self.header[index]) for index in columns):
             columns.update(self.find_all(CATEGORY))
         return columns | self._always_imported
 

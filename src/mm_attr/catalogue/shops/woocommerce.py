@@ -55,9 +55,11 @@ class _Attribute(Field):
 
 class WooCommerce(Shop):
     name = "woocommerce"
+    described = "a WooCommerce export"
     signature = (("Name",), ("ID", "SKU"), OWN_COLUMNS)
     columns: ClassVar = {"title": ("Name",), "image": ("Images",), "id": ("ID", "SKU")}
     text_columns = ("Short description",)
+    own_categories = ("Categories",)
     blanks = ("Uncategorized",)
     import_suffixes = (".csv",)
 
@@ -121,11 +123,12 @@ class WooCommerce(Shop):
     def in_column(self, index: int) -> Field:
         key = column_key(self.header[index])
         is_list = key in LISTS or key.endswith(VALUES)
-        return Field(index, "," if is_list else None, True, "A > B" if key in LISTS else None)
+        notation = "A > B" if key in LISTS else None
+        return Field(index, "," if is_list else None, True, notation, is_spaced=True)
 
     def new_field(self, name: str) -> Field:
         labels = NEW_ATTRIBUTE | {NAME: name} | self._survey[0].get(column_key(name), {})
-        return _Attribute(NO_COLUMN, ",", True, shop=self, labels=labels)
+        return _Attribute(NO_COLUMN, ",", True, is_spaced=True, shop=self, labels=labels)
 
     def make_room(self, fields: Collection[Field]) -> None:
         if not (attributes := [field for field in fields if isinstance(field, _Attribute)]):

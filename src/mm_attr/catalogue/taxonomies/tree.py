@@ -1,10 +1,9 @@
 """A fixed tree of categories: Google's file, Shopify's, or one path a line."""
 
-import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
-from mm_attr.catalogue.taxonomies.releases import taxonomy_lines
 from mm_attr.errors import InputError
 from mm_attr.schema.values import (
     MAX_PATH_DEPTH,
@@ -40,15 +39,6 @@ class Taxonomy:
                 self._ids[_key(levels)] = id_
                 self._by_id[id_] = self._by_id[short_id(id_)] = levels
 
-    @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> "Taxonomy":
-        lines = (line.strip() for line in taxonomy_lines(path))
-        entries = (LINE.fullmatch(line) for line in lines if not line.startswith("#"))
-        taxonomy = cls((e["path"], e["google"] or e["shopify"]) for e in entries if e)
-        if not taxonomy._by_name:
-            raise InputError(f"The taxonomy {path} has no categories. Write one path a line.")
-        return taxonomy
-
     def nodes(self) -> list[list[str]]:
         return list(self._by_name.values())
 
@@ -70,6 +60,20 @@ class Taxonomy:
             if node := self.by_name(levels[:depth]):
                 return node, depth == len(levels)
         return [], False
+
+
+def taxonomy_in(text: str, source: object) -> Taxonomy:
+    taxonomy = _parsed(text)
+    if not taxonomy.nodes():
+        raise InputError(f"The taxonomy {source} has no categories. Write one path a line.")
+    return taxonomy
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> Taxonomy:
+    lines = map(str.strip, re.split("[\r\n]", text))
+    entries = (LINE.fullmatch(line) for line in lines if not line.startswith("#"))
+    return Taxonomy((e["path"], e["google"] or e["shopify"]) for e in entries if e)
 
 
 def short_id(id_: str) -> str:

@@ -19,7 +19,6 @@ from mm_attr.catalogue.formats import check_format
 from mm_attr.catalogue.formats.frames import Frame, is_frame
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.reader import Catalogue, TableSource
-from mm_attr.catalogue.value_lists import read_value_lists
 from mm_attr.encoders.processes import from_first_process, is_launched, start_processes
 from mm_attr.errors import InputError
 from mm_attr.hub.folders import ModelFolder
@@ -136,8 +135,10 @@ class _Job:
         return Workspace(self.outputs.filled.path, digest(self.settings, *identity))
 
     def _open(self, remembered: Layout | None) -> Catalogue:
-        listed = () if remembered else read_value_lists(self.layout)
-        source = Catalogue(self.catalogue, self.layout, remembered, listed=listed)
+        # Before training only the file's shop and ids are checked, so nothing is chosen or fetched.
+        bare = replace(self.layout, attributes=(), path=None, taxonomy=None, values=None)
+        layout = self.layout if remembered else bare
+        source = Catalogue(self.catalogue, layout, remembered, needs_targets=bool(remembered))
         if self.outputs.changes:
             source.check_changes(self.outputs.changes.path)
         return source
