@@ -9,7 +9,7 @@ from support import (
     write_rows,
 )
 
-from mm_attr import InputError, Layout, ReviewSession, fill
+from mm_attr import AttributePredictor, InputError, Layout, ReviewSession, fill
 
 MODEL = FIXTURES / "format-1" / "model"
 
@@ -81,3 +81,21 @@ def test_a_released_review_of_a_file_that_is_now_a_shops_still_opens(tmp_path):
     review = ReviewSession(tmp_path / "f.review.csv", MODEL)
     assert review.counts() == {"left": 7, "decided": 1, "skipped": 0}
     assert read_products(review.merge()[0])[0]["category"] == "Tops"
+
+
+def test_a_set_is_decided_member_by_member(tmp_path):
+    header = ["id", "title", "category", "type", "colour", "pattern"]
+    rows = [["1", "", "Tops", "Vest", "", "Plain"], ["2", "Tee", "Tops", "Vest", "Red | Tan", "-"]]
+    source = write_rows(tmp_path / "in.csv", [header, *rows])
+    fill(source, MODEL, tmp_path / "f.csv", precision=0)
+    predictor = AttributePredictor.from_pretrained(MODEL)
+    saved = {"list_separator": "|", "sets": ["colour"], "none": ["-"], "node_ids": {}}
+    predictor.model.config.catalogue["layout"] |= saved
+    review = ReviewSession(tmp_path / "f.review.csv", predictor)
+    (cell,) = review.cells
+    for value, cause in (("Red; =1+1", "formula"), (";", "one line"), ("n; []", "no value")):
+        with pytest.raises(InputError, match=cause):
+            review.decide(*cell, value)
+    review.decide(*cell, "red;Mauve ; RED")
+    assert review.decisions() == {cell: "Red; Mauve"}
+    assert read_products(review.merge()[0])[0]["colour"] == "Red | Mauve"

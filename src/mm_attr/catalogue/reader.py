@@ -1,11 +1,10 @@
 """Products from the rows of a catalogue."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import filterfalse, islice
+from functools import cached_property, partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +19,9 @@ from mm_attr.catalogue.edits import table_edits
 from mm_attr.catalogue.formats import TableSource, open_table
 from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, is_empty
 from mm_attr.catalogue.formats.frames import FrameTable
+from mm_attr.catalogue.input_columns import STANDARD_COLUMNS, InputColumns, text_language
 from mm_attr.catalogue.labels import NOT_IN_TAXONOMY, LabelColumns
-from mm_attr.catalogue.languages import language_of
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.photo_columns import PhotoColumns
 from mm_attr.catalogue.shops import SIGNATURE_COLUMNS, recognise_shop
 from mm_attr.catalogue.splits import group_rows
 from mm_attr.catalogue.standard_lists import catalogue_lists
@@ -37,11 +35,6 @@ from mm_attr.schema.product import TEXT_SEPARATOR, Product
 from mm_attr.schema.values import fold
 
 logger = logging.getLogger(__name__)
-
-STANDARD_COLUMNS = ("id", "title", "description", "image")
-TEXT_ROLES = ("title", "description")
-LANGUAGE_PRODUCTS, LANGUAGE_CHARACTERS = 300, 2000
-PATTERN_FIELD = re.compile(r"\{([^{}]+)\}")
 
 
 class Catalogue:
@@ -68,11 +61,12 @@ class Catalogue:
         self.table = table = open_table(source, names, layout.encoding, layout.sheet)
         self.shop = recognise_shop(table, lambda: filterfalse(is_empty, table.rows()), layout.shop)
         self._given_lists = read_values(layout) if with_lists and not remembered else None
-        taxonomy = open_taxonomy(layout.taxonomy, self._language) if layout.taxonomy else None
+        language = partial(text_language, self.shop, layout)
+        taxonomy = open_taxonomy(layout.taxonomy, language) if layout.taxonomy else None
         if self._given_lists and not layout.attributes:
             self.layout = layout = listed_targets(self.shop, layout, self._given_lists)
         if needs_targets and self.shop.name and not (remembered or layout.targets):
-            choice = Choice(self.shop, layout, taxonomy, self._language, with_lists)
+            choice = Choice(self.shop, layout, taxonomy, language, with_lists)
             self.layout, layout, taxonomy = choice.layout, choice.layout, choice.taxonomy
         self.targets = remembered or layout
         if needs_targets and not self.targets.targets:
@@ -86,92 +80,23 @@ class Catalogue:
             raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
         self.label_columns = {f.column: n for n, f in self.labels.columns.items() if f.is_column}
 
-        self.id_column = self._input_column("id")
-        self.group_column = self._input_column("group_by")
-        # Text of a kind that the model never trained on would only mislead it.
-        roles = [role for role in TEXT_ROLES if getattr(self.remembered, role)] or [*TEXT_ROLES]
-        self.text_roles = {
-            role: self._input_column(role)
-            for role in TEXT_ROLES
-            if role in roles or getattr(layout, role)
-        }
-        if layout.text:
-            self.further_text = list(map(table.require, layout.text))
-        else:
-            self.further_text = self._remembered_text() if remembered else self._shop_text()
-        title, description = (_present([self.text_roles.get(role)]) for role in TEXT_ROLES)
-        # The description comes last, as the GRU reads only the start of a long text.
-        self.text_columns = [*title, *self.further_text, *description]
-        self.image_root = Path(layout.image_root or table.path.parent).absolute()
-        self.photos = PhotoColumns(self.shop, self._image_pattern(), self.image_root)
+        self.inputs = InputColumns(self.shop, layout, remembered, self.label_columns)
+        self.id_column = self.inputs.id_column
         self._check_roles()
-
-    def _language(self) -> str:
-        names = (
-            name
-            for role in TEXT_ROLES
-            for name in (getattr(self.layout, role) or role, *self.shop.columns.get(role, ()))
-        )
-        columns, rows = self.shop.find_all(*names), self.shop.product_rows()
-        cells = (row[index] for row in islice(rows, LANGUAGE_PRODUCTS) for index in columns)
-        return language_of(plain_text(cell)[:LANGUAGE_CHARACTERS] for cell in cells)
-
-    def _input_column(self, role: str) -> int | None:
-        if given := getattr(self.layout, role):
-            return self.table.require(given)
-        remembered = getattr(self.remembered, role)
-        names = [remembered, *self.shop.columns.get(role, ()), role * (role in STANDARD_COLUMNS)]
-        found = _present([self.shop.find(name) for name in names if name])
-        if found and (remembered or found[0] not in self.label_columns):
-            return found[0]
-        if remembered and role in (*TEXT_ROLES, "image"):
-            self._report_absent(remembered, role)
-        return None
-
-    def _shop_text(self) -> list[int]:
-        taken = {*self.label_columns, *self.text_roles.values(), self.id_column}
-        return [i for i in self.shop.find_all(*self.shop.text_columns) if i not in taken]
-
-    def _remembered_text(self) -> list[int]:
-        columns = {name: self.table.find(name) for name in self.remembered.text}
-        for name in (name for name, index in columns.items() if index is None):
-            self._report_absent(name, "text")
-        return _present(list(columns.values()))
-
-    def _report_absent(self, name: str, role: str) -> None:
-        logger.warning(
-            "The model was trained with the column %r, which %s lacks. --%s names another.",
-            *(name, self.table.path, role),
-        )
-
-    def _image_pattern(self) -> list[str | int]:
-        """Return the parts of a photo's path: literal text, and the indices of cells."""
-        pattern = self.layout.image or self.remembered.image or ""
-        parts = PATTERN_FIELD.split(pattern)
-        if len(parts) == 1:
-            return [*_present([self._input_column("image")])]
-        if not self.layout.image:
-            usual = map(self.shop.find, [*self.shop.columns.get("image", ()), "image"])
-            if columns := _present(list(usual)):
-                return [columns[0]]
-            if absent := [name for name in parts[1::2] if self.table.find(name) is None]:
-                self._report_absent(absent[0], "image")
-                return []
-        return [self.table.require(part) if i % 2 else part for i, part in enumerate(parts)]
 
     @property
     def photo_folders(self) -> list[Path]:
         """A cell can name any picture on the disk, and only those in here may be shown."""
-        return [self.table.path.parent, self.image_root, cache_folder("embedded")]
+        return [self.table.path.parent, self.inputs.image_root, cache_folder("embedded")]
 
     def _check_roles(self) -> None:
-        if not self.text_columns and not self.photos.pattern:
+        if not self.inputs.text_columns and not self.inputs.photos.pattern:
             raise InputError(
                 f"{self.table.path} has no title, description or image column. "
                 "Name them with --title, --description or --image."
             )
         for index, name in self.label_columns.items():
-            if index in self.text_columns:
+            if index in self.inputs.text_columns:
                 raise InputError(f"{name!r} is both an input and an attribute. Choose one.")
         if len(self.label_columns) < sum(f.is_column for f in self.labels.columns.values()):
             raise self._named_twice()
@@ -204,11 +129,13 @@ class Catalogue:
         """Return the layout, with what was found in the file in place of what was left open."""
         found: dict[str, Any] = {
             role: self.table.header[index].strip()
-            for role, index in self.text_roles.items()
+            for role, index in self.inputs.text_roles.items()
             if index is not None
         }
         if not self.layout.text:
-            found["text"] = tuple(self.table.header[index].strip() for index in self.further_text)
+            found["text"] = tuple(
+                self.table.header[index].strip() for index in self.inputs.further_text
+            )
         paths = self.labels.paths
         style = paths.example if paths else PathStyle.example
         listed = self.lists.get(self.labels.path or "")
@@ -245,12 +172,12 @@ class Catalogue:
         return given or str(number)
 
     def product(self, row: Sequence[str], number: int, with_cells: bool = False) -> Product:
-        cells = (row[index] for index in self.text_columns)
+        cells = (row[index] for index in self.inputs.text_columns)
         as_learnt = cells if self.remembered.is_first_format else map(self.shop.unescaped, cells)
         return Product(
             self.product_id(row, number),
             TEXT_SEPARATOR.join(filter(None, map(plain_text, as_learnt))),
-            tuple(dict.fromkeys(self.photos.all(row))),
+            tuple(dict.fromkeys(self.inputs.photos.all(row))),
             self.labels.read(row),
             self.labels.blank_names(row),
             dict(zip(map(str.strip, self.table.header), row, strict=True)) if with_cells else {},
@@ -262,7 +189,7 @@ class Catalogue:
             problems.add(NOT_IN_TAXONOMY, message)
 
     def photo(self, row: Sequence[str]) -> str | None:
-        return next(self.photos.all(row), None)
+        return next(self.inputs.photos.all(row), None)
 
     def filled_frame(self, changes: Iterable[Mapping[str, str]]) -> Any:
         assert isinstance(self.table, FrameTable)
@@ -300,12 +227,12 @@ class Catalogue:
                     implied + 1,
                 )
             self.report_stray_path(row, number, problems)
-            if self.group_column is None:
-                texts = [fold(row[i]) for i in _present(list(self.text_roles.values()))]
-                likenesses.append([*texts, next(self.photos.in_row(row), None)])
+            if self.inputs.group_column is None:
+                texts = [fold(row[i]) for i in self.inputs.described_by]
+                likenesses.append([*texts, next(self.inputs.photos.in_row(row), None)])
                 families.append(self.shop.family(row))
             else:
-                families.append(row[self.group_column].strip())
+                families.append(row[self.inputs.group_column].strip())
         problems.log_totals()
         if implied:
             logger.info(
@@ -317,10 +244,6 @@ class Catalogue:
         rows = [dataset_row(product, self.targets.path, lists) for product in products]
         dataset = Dataset.from_list(rows, features)
         return dataset.add_column("group", group_rows(families, likenesses))
-
-
-def _present(columns: Sequence[int | None]) -> list[int]:
-    return [index for index in columns if index is not None]
 
 
 def load_catalogue(source: TableSource, layout: Layout) -> Dataset:

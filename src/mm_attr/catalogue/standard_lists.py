@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from mm_attr.catalogue.labels import LabelColumns
-from mm_attr.catalogue.shops.metafields import as_handle, handle_of
+from mm_attr.catalogue.shops.metafields import as_handle, handle_of, short_name, standard_key
 from mm_attr.catalogue.taxonomies.source import StandardAttribute, TaxonomySource
 from mm_attr.catalogue.value_lists import ValueList, ValueLists, path_list
 from mm_attr.schema.values import PATH_SEPARATOR, fold
@@ -42,7 +42,9 @@ def _metafield_lists(labels: LabelColumns, given: ValueLists) -> ValueLists:
     keys = {name: field.standard for name, field in labels.columns.items() if field.standard}
     taxonomy = labels.taxonomy if keys else None
     attributes = taxonomy.attributes if taxonomy else {}
-    translated = taxonomy.translated_values if taxonomy and attributes else {}
+    columns = (column for column in labels.shop.table.header if short_name(column) != column)
+    called = {key: short_name(column) for column in columns if (key := standard_key(column))}
+    translated = taxonomy.translated_values(called) if taxonomy and attributes else {}
     entries = {
         name: _Entries(key, attributes.get(key, UNKNOWN), translated) for name, key in keys.items()
     }
@@ -83,7 +85,7 @@ class _Entries:
             for id_, name in attribute.values.items()
         }
         self.ids: dict[str, str] = {}
-        for spell in (self._handle, handle_of, _with_umlauts_spelt, _abbreviation):
+        for spell in (self._handle, handle_of, _with_umlauts_spelt, _as_range, _abbreviation):
             for id_, names in self.names.items():
                 for name in names:
                     self.ids.setdefault(spell(name), id_)
@@ -117,6 +119,11 @@ class _Entries:
 
 def _with_umlauts_spelt(name: str) -> str:
     return handle_of(name.casefold().translate(UMLAUTS))
+
+
+def _as_range(name: str) -> str:
+    """`0 a 3 meses` may be `0-3-meses`."""
+    return re.sub(r"(?<=\d)-[a-z]{1,3}-(?=\d)", "-", handle_of(name))
 
 
 def _abbreviation(name: str) -> str:

@@ -68,12 +68,11 @@ class Choice:
 
     def _download(self, maker: str, language: Callable[[], str]) -> None:
         try:
-            taxonomy = open_taxonomy(maker, language)
-            _ = taxonomy.attributes  # so that it cannot fail half way through the choice
+            self.taxonomy = open_taxonomy(maker, language)
         except DownloadError as error:
             self._failure = str(error)
         else:
-            self.taxonomy, self.layout = taxonomy, replace(self.layout, taxonomy=maker)
+            self.layout = replace(self.layout, taxonomy=maker)
 
     def _category(self) -> str | None:
         """Return the column for the taxonomy's maker, or else the shop's main one."""
@@ -111,10 +110,12 @@ class Choice:
     def _suggested(self, labels: LabelColumns) -> list[str]:
         """Return the absent standard metafields that most of the categorised products can have."""
         shop, taxonomy, path = labels.shop, self.taxonomy, labels.path
-        if not (shop.name == SHOPIFY and taxonomy and taxonomy.attributes and path):
+        if not (shop.name == SHOPIFY and taxonomy and path):
             return []
         rows = list(shop.product_rows())
         paths = Counter(found for row in rows for found in labels.examples(row)[path])
+        if not paths:  # which spares the largest download
+            return []
         ids = {short_id(taxonomy.own.id_of(split_path(p)) or ""): n for p, n in paths.items()}
         present = set(map(standard_key, shop.table.header))
         counts = Counter(

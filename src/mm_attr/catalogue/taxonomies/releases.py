@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import IO
 from urllib.parse import urlsplit
 
 import requests
@@ -113,7 +114,7 @@ def text_of(content: bytes) -> str:
     return content.decode("utf-8-sig")
 
 
-def _bounded(file: io.BufferedIOBase | zipfile.ZipExtFile) -> bytes:
+def _bounded(file: IO[bytes] | gzip.GzipFile) -> bytes:
     if len(content := file.read(MAX_UNPACKED_BYTES + 1)) > MAX_UNPACKED_BYTES:
         raise ValueError(f"a file has over {MAX_UNPACKED_BYTES:,} bytes")
     return content

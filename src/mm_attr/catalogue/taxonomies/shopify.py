@@ -19,6 +19,9 @@ logger = logging.getLogger(__name__)
 
 GOOGLE_NAMES = "data/integrations/google/2021-09-21/full_names.yml"
 TO_GOOGLE = "data/integrations/google/2021-09-21/mappings/from_shopify.yml"
+# A store's language shows only in its columns' labels, so these are tried in turn. Each is a small
+# download, made only for labels that are not English.
+STORE_LANGUAGES = ("de", "fr", "es", "it", "nl", "pt-BR", "ja", "sv", "da", "pl")
 COLOUR_AND_PATTERN = "color-pattern"  # one metafield for two of the taxonomy's attributes
 
 
@@ -28,6 +31,7 @@ class ShopifyTaxonomy(TaxonomySource):
     def __init__(self, release: Release, language: Callable[[], str]) -> None:
         self.release, self._find_language = release, language
         self._extras: dict[str, Any] = {}
+        self._has_warned = False
         with release.reading():
             if (content := release.read(CATEGORIES)) is None:
                 raise InputError(
@@ -47,22 +51,23 @@ class ShopifyTaxonomy(TaxonomySource):
         if name not in self._extras:
             try:
                 self._extras[name] = self._parsed(parser, name)
-            except DownloadError:
-                logger.warning("Going on without the taxonomy's %s: the download failed.", name)
-                self._extras[name] = None
+            except DownloadError as error:
+                if not self._has_warned:
+                    logger.warning("Going on with only part of Shopify's taxonomy. %s", error)
+                self._extras[name], self._has_warned = None, True
         return self._extras[name] or {}
 
     # Attributes
 
     @cached_property
     def attributes(self) -> Mapping[str, StandardAttribute]:
-        if not (listed := self._parsed(files.attribute_values, "dist/en/attributes.json")):
+        if not (listed := self._extra(files.attribute_values, "dist/en/attributes.json")):
             return {}
         # A clone has only a Git LFS pointer in place of the JSON.
         if verticals := matching(self.release.names, "data/categories/*.yml"):
             having = self._parsed(files.categories_in_yaml, "data/attributes.yml", *verticals)
         else:
-            having = self._parsed(files.categories_in_json, "dist/en/categories.json")
+            having = self._extra(files.categories_in_json, "dist/en/categories.json")
         found = {
             key: StandardAttribute(name, listed["values"][base], (having or {}).get(key, ()))
             for key, (name, base) in listed["names"].items()
@@ -79,20 +84,38 @@ class ShopifyTaxonomy(TaxonomySource):
     def _language(self) -> str:
         return self._find_language()
 
-    def _translated(self, parser: Callable[..., Any], name: str) -> Mapping[str, str]:
-        is_english = self._language == ENGLISH
-        return {} if is_english else self._extra(parser, f"dist/{self._language}/{name}")
-
-    def translated_paths(self, roots: Collection[str] = ()) -> Mapping[str, str]:
-        for name in matching(self.release.names, "dist/*/categories.txt") if roots else ():
-            paths = self._extra(files.path_names, name)
-            if {fold(path) for id_, path in paths.items() if "-" not in id_} & {*map(fold, roots)}:
-                return paths
-        return self._translated(files.path_names, "categories.txt")
+    def _translated(
+        self, parser: Callable[..., Any], language: str, name: str
+    ) -> Mapping[str, str]:
+        return {} if language == ENGLISH else self._extra(parser, f"dist/{language}/{name}")
 
     @property
-    def translated_values(self) -> Mapping[str, str]:
-        return self._translated(files.value_names, "attribute_values.txt")
+    def _languages_at_hand(self) -> list[str]:
+        names = matching(self.release.names, "dist/*/categories.txt")
+        return [name.split("/")[1] for name in names]
+
+    def translated_paths(self, roots: Collection[str] = ()) -> Mapping[str, str]:
+        for language in self._languages_at_hand if roots else ():
+            paths = self._translated(files.names_by_id, language, "categories.txt")
+            if {fold(path) for id_, path in paths.items() if "-" not in id_} & {*map(fold, roots)}:
+                return paths
+        return self._translated(files.names_by_id, self._language, "categories.txt")
+
+    def translated_values(self, labels: Mapping[str, str]) -> Mapping[str, str]:
+        language = self._store_language(labels) or self._language
+        return self._translated(files.value_names, language, "attribute_values.txt")
+
+    def _store_language(self, labels: Mapping[str, str]) -> str | None:
+        """A German store may describe its products in English, and still call black `schwarz`."""
+        known = {key: fold(label) for key, label in labels.items() if key in self.attributes}
+        foreign = {text for key, text in known.items() if text != fold(self.attributes[key].name)}
+        if 2 * len(foreign) < len(known) or not foreign:
+            return None
+        for language in (self._language, *(self._languages_at_hand or STORE_LANGUAGES)):
+            names = self._translated(files.names_by_id, language, "attributes.txt")
+            if 2 * len(foreign.intersection(map(fold, names.values()))) > len(foreign):
+                return language
+        return None
 
     # Google's categories
 

@@ -42,8 +42,8 @@ def _yaml(text: str) -> Any:
         raise ValueError("a YAML file is damaged") from error
 
 
-def path_names(categories_txt: str) -> dict[str, str]:
-    return dict(NAMED_ID.findall(categories_txt))
+def names_by_id(txt: str) -> dict[str, str]:
+    return dict(NAMED_ID.findall(txt))
 
 
 def value_names(attribute_values_txt: str) -> dict[str, str]:

@@ -48,8 +48,11 @@ class TaxonomySource:
         """
         return {}
 
-    @property
-    def translated_values(self) -> Mapping[str, str]:
+    def translated_values(self, labels: Mapping[str, str]) -> Mapping[str, str]:
+        """Return each value's name by its id, in the language of a store's handles.
+
+        `labels` are what the export calls its standard metafields, by their keys.
+        """
         return {}
 
     def equivalent(self, cell: str, maker: str) -> list[str] | None:
