@@ -1,9 +1,9 @@
 """Products from the rows of a catalogue."""
 
 import logging
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,20 @@ from mm_attr.catalogue.cells import PathStyle, plain_text
 from mm_attr.catalogue.changes import ChangesFile
 from mm_attr.catalogue.columns import column_key
 from mm_attr.catalogue.dataset import dataset_row, product_features
+from mm_attr.catalogue.edits import table_edits
 from mm_attr.catalogue.formats import TableSource, open_table
-from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, Changes, is_empty
+from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, is_empty
 from mm_attr.catalogue.formats.frames import FrameTable
+from mm_attr.catalogue.input_columns import STANDARD_COLUMNS, InputColumns, text_language
 from mm_attr.catalogue.labels import NOT_IN_TAXONOMY, LabelColumns
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.photo_columns import PhotoColumns
 from mm_attr.catalogue.shops import SIGNATURE_COLUMNS, recognise_shop
 from mm_attr.catalogue.splits import group_rows
+from mm_attr.catalogue.standard_lists import catalogue_lists
 from mm_attr.catalogue.suggestions import suggested_options
+from mm_attr.catalogue.targets import Choice, listed_targets
+from mm_attr.catalogue.taxonomies import open_taxonomy
+from mm_attr.catalogue.value_lists import ValueLists, read_values
 from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
 from mm_attr.schema.product import TEXT_SEPARATOR, Product
@@ -31,17 +36,13 @@ from mm_attr.schema.values import fold
 
 logger = logging.getLogger(__name__)
 
-STANDARD_COLUMNS = ("id", "title", "description", "image")
-TEXT_ROLES = ("title", "description")
-PATTERN_FIELD = re.compile(r"\{([^{}]+)\}")
-
 
 class Catalogue:
     """A table, read through a layout.
 
     `remembered` is a model's layout. Its columns are used where `layout` names none and the file
-    has them, and its attributes may be missing from the file. So may the `listed` ones, whose
-    values are known without it.
+    has them, and its attributes may be missing from the file. `with_lists`, so may those whose
+    values are listed. A layout with no targets gets those of `values`, or those of its shop.
     """
 
     def __init__(
@@ -51,99 +52,51 @@ class Catalogue:
         remembered: Layout | None = None,
         *,
         needs_targets: bool = True,
-        listed: Collection[str] = (),
+        with_lists: bool = True,
     ) -> None:
         self.layout, self.remembered = layout, remembered or Layout()
-        self.targets = remembered or layout
         names = [*STANDARD_COLUMNS, *SIGNATURE_COLUMNS]
         for each in (layout, self.remembered):
             names += [*each.targets, *each.text, *(getattr(each, c) or c for c in STANDARD_COLUMNS)]
         self.table = table = open_table(source, names, layout.encoding, layout.sheet)
         self.shop = recognise_shop(table, lambda: filterfalse(is_empty, table.rows()), layout.shop)
+        self._given_lists = read_values(layout) if with_lists and not remembered else None
+        language = partial(text_language, self.shop, layout)
+        taxonomy = open_taxonomy(layout.taxonomy, language) if layout.taxonomy else None
+        if self._given_lists and not layout.attributes:
+            self.layout = layout = listed_targets(self.shop, layout, self._given_lists)
+        if needs_targets and self.shop.name and not (remembered or layout.targets):
+            choice = Choice(self.shop, layout, taxonomy, language, with_lists)
+            self.layout, layout, taxonomy = choice.layout, choice.layout, choice.taxonomy
+        self.targets = remembered or layout
         if needs_targets and not self.targets.targets:
             raise self._no_targets()
-        if layout.taxonomy and not self.targets.path:
-            raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
         self._check_names()
-        self.labels = LabelColumns(self.shop, layout, remembered, table.runs_formulas, listed)
+        self.labels = LabelColumns(
+            self.shop, layout, remembered, table.runs_formulas, taxonomy, self._given_lists
+        )
+        fields = self.labels.columns.values()
+        if taxonomy and not (self.targets.path or any(field.standard for field in fields)):
+            raise InputError("--taxonomy applies to a column of paths. Name it with --path.")
         self.label_columns = {f.column: n for n, f in self.labels.columns.items() if f.is_column}
 
-        self.id_column = self._input_column("id")
-        self.group_column = self._input_column("group_by")
-        # Text of a kind that the model never trained on would only mislead it.
-        roles = [role for role in TEXT_ROLES if getattr(self.remembered, role)] or [*TEXT_ROLES]
-        self.text_roles = {
-            role: self._input_column(role)
-            for role in TEXT_ROLES
-            if role in roles or getattr(layout, role)
-        }
-        if layout.text:
-            self.further_text = list(map(table.require, layout.text))
-        else:
-            self.further_text = self._remembered_text() if remembered else self._shop_text()
-        title, description = (_present([self.text_roles.get(role)]) for role in TEXT_ROLES)
-        # The description comes last, as the GRU reads only the start of a long text.
-        self.text_columns = [*title, *self.further_text, *description]
-        self.image_root = Path(layout.image_root or table.path.parent).absolute()
-        self.photos = PhotoColumns(self.shop, self._image_pattern(), self.image_root)
+        self.inputs = InputColumns(self.shop, layout, remembered, self.label_columns)
+        self.id_column = self.inputs.id_column
         self._check_roles()
-
-    def _input_column(self, role: str) -> int | None:
-        if given := getattr(self.layout, role):
-            return self.table.require(given)
-        remembered = getattr(self.remembered, role)
-        names = [remembered, *self.shop.columns.get(role, ()), role * (role in STANDARD_COLUMNS)]
-        found = _present([self.shop.find(name) for name in names if name])
-        if found and (remembered or found[0] not in self.label_columns):
-            return found[0]
-        if remembered and role in (*TEXT_ROLES, "image"):
-            self._report_absent(remembered, role)
-        return None
-
-    def _shop_text(self) -> list[int]:
-        taken = {*self.label_columns, *self.text_roles.values(), self.id_column}
-        return [i for i in self.shop.find_all(*self.shop.text_columns) if i not in taken]
-
-    def _remembered_text(self) -> list[int]:
-        columns = {name: self.table.find(name) for name in self.remembered.text}
-        for name in (name for name, index in columns.items() if index is None):
-            self._report_absent(name, "text")
-        return _present(list(columns.values()))
-
-    def _report_absent(self, name: str, role: str) -> None:
-        logger.warning(
-            "The model was trained with the column %r, which %s lacks. --%s names another.",
-            *(name, self.table.path, role),
-        )
-
-    def _image_pattern(self) -> list[str | int]:
-        """Return the parts of a photo's path: literal text, and the indices of cells."""
-        pattern = self.layout.image or self.remembered.image or ""
-        parts = PATTERN_FIELD.split(pattern)
-        if len(parts) == 1:
-            return [*_present([self._input_column("image")])]
-        if not self.layout.image:
-            usual = map(self.shop.find, [*self.shop.columns.get("image", ()), "image"])
-            if columns := _present(list(usual)):
-                return [columns[0]]
-            if absent := [name for name in parts[1::2] if self.table.find(name) is None]:
-                self._report_absent(absent[0], "image")
-                return []
-        return [self.table.require(part) if i % 2 else part for i, part in enumerate(parts)]
 
     @property
     def photo_folders(self) -> list[Path]:
         """A cell can name any picture on the disk, and only those in here may be shown."""
-        return [self.table.path.parent, self.image_root, cache_folder("embedded")]
+        return [self.table.path.parent, self.inputs.image_root, cache_folder("embedded")]
 
     def _check_roles(self) -> None:
-        if not self.text_columns and not self.photos.pattern:
+        if not self.inputs.text_columns and not self.inputs.photos.pattern:
             raise InputError(
                 f"{self.table.path} has no title, description or image column. "
                 "Name them with --title, --description or --image."
             )
         for index, name in self.label_columns.items():
-            if index in self.text_columns:
+            if index in self.inputs.text_columns:
                 raise InputError(f"{name!r} is both an input and an attribute. Choose one.")
         if len(self.label_columns) < sum(f.is_column for f in self.labels.columns.values()):
             raise self._named_twice()
@@ -166,21 +119,33 @@ class Catalogue:
     def _named_twice(self) -> InputError:
         return InputError(f"An attribute is named twice in: {', '.join(self.targets.targets)}.")
 
-    def found_layout(self, listed_paths: Iterable[str] = ()) -> Layout:
+    @cached_property
+    def lists(self) -> ValueLists:
+        """What is known of the attributes without any label. A model has its own."""
+        given = self._given_lists
+        return {} if given is None else catalogue_lists(self.labels, given)
+
+    def found_layout(self) -> Layout:
         """Return the layout, with what was found in the file in place of what was left open."""
         found: dict[str, Any] = {
             role: self.table.header[index].strip()
-            for role, index in self.text_roles.items()
+            for role, index in self.inputs.text_roles.items()
             if index is not None
         }
         if not self.layout.text:
-            found["text"] = tuple(self.table.header[index].strip() for index in self.further_text)
+            found["text"] = tuple(
+                self.table.header[index].strip() for index in self.inputs.further_text
+            )
         paths = self.labels.paths
         style = paths.example if paths else PathStyle.example
+        listed = self.lists.get(self.labels.path or "")
         return replace(
             self.layout,
             path_style=style,
-            node_ids=paths.node_ids(listed_paths) if paths else {},
+            node_ids=paths.node_ids(listed.meanings if listed else ()) if paths else {},
+            sets=tuple(self.labels.sets),
+            translations=paths.translations if paths else {},
+            implied=self.labels.implied,
             **found,
         )
 
@@ -207,12 +172,12 @@ class Catalogue:
         return given or str(number)
 
     def product(self, row: Sequence[str], number: int, with_cells: bool = False) -> Product:
-        cells = (row[index] for index in self.text_columns)
+        cells = (row[index] for index in self.inputs.text_columns)
         as_learnt = cells if self.remembered.is_first_format else map(self.shop.unescaped, cells)
         return Product(
             self.product_id(row, number),
             TEXT_SEPARATOR.join(filter(None, map(plain_text, as_learnt))),
-            tuple(dict.fromkeys(self.photos.all(row))),
+            tuple(dict.fromkeys(self.inputs.photos.all(row))),
             self.labels.read(row),
             self.labels.blank_names(row),
             dict(zip(map(str.strip, self.table.header), row, strict=True)) if with_cells else {},
@@ -224,24 +189,16 @@ class Catalogue:
             problems.add(NOT_IN_TAXONOMY, message)
 
     def photo(self, row: Sequence[str]) -> str | None:
-        return next(self.photos.all(row), None)
-
-    def _edits(self, changes: Iterable[Mapping[str, str]]) -> tuple[list[str], Changes]:
-        """Return the columns to append, and each row's cells by column."""
-        fields, added = self.labels.columns, self.shop.header[len(self.table.header) :]
-        if all(field.is_column for field in fields.values()):  # no row need be read again
-            return added, ({fields[n].column: t for n, t in texts.items()} for texts in changes)
-        rows = zip(changes, self.table.rows(), strict=False)
-        return added, (self.labels.cells(row, texts) for texts, row in rows)
+        return next(self.inputs.photos.all(row), None)
 
     def filled_frame(self, changes: Iterable[Mapping[str, str]]) -> Any:
         assert isinstance(self.table, FrameTable)
-        return self.table.filled(*self._edits(changes))
+        return self.table.filled(*table_edits(self.table, self.labels, changes))
 
     def write(self, out: Path, changes: Iterable[Mapping[str, str]]) -> None:
         """Write a copy, given each row's new attribute cells. Absent attributes are appended."""
         try:
-            self.table.write(out, *self._edits(changes))
+            self.table.write(out, *table_edits(self.table, self.labels, changes))
         except UnicodeEncodeError as error:
             raise InputError(
                 f"A filled value cannot be written in {self.layout.encoding}. "
@@ -259,19 +216,29 @@ class Catalogue:
     def to_dataset(self) -> Dataset:
         """Return every product, with a `group` that is shared by rows of one product."""
         products: list[Product] = []
-        families, likenesses, problems = [], [], Problems()
+        families, likenesses, problems, implied = [], [], Problems(), 0
         for number, row in self.numbered_rows():
             if number is None:
                 continue
-            products.append(self.product(row, number))
+            products.append(product := self.product(row, number))
+            if self.labels.implied_path(row):
+                products[-1], implied = (
+                    replace(product, labels=self.labels.examples(row)),
+                    implied + 1,
+                )
             self.report_stray_path(row, number, problems)
-            if self.group_column is None:
-                texts = [fold(row[i]) for i in _present(list(self.text_roles.values()))]
-                likenesses.append([*texts, next(self.photos.in_row(row), None)])
+            if self.inputs.group_column is None:
+                texts = [fold(row[i]) for i in self.inputs.described_by]
+                likenesses.append([*texts, next(self.inputs.photos.in_row(row), None)])
                 families.append(self.shop.family(row))
             else:
-                families.append(row[self.group_column].strip())
+                families.append(row[self.inputs.group_column].strip())
         problems.log_totals()
+        if implied:
+            logger.info(
+                "%s products with no %s count as labelled, by their other category column.",
+                *(f"{implied:,}", self.targets.path),
+            )
         lists = self.labels.has_lists
         features = product_features(self.targets.attributes, self.targets.path, lists)
         rows = [dataset_row(product, self.targets.path, lists) for product in products]
@@ -279,10 +246,6 @@ class Catalogue:
         return dataset.add_column("group", group_rows(families, likenesses))
 
 
-def _present(columns: Sequence[int | None]) -> list[int]:
-    return [index for index in columns if index is not None]
-
-
 def load_catalogue(source: TableSource, layout: Layout) -> Dataset:
     """Read a catalogue's file, or a dataset of plain columns, as a dataset of products."""
-    return Catalogue(source, layout).to_dataset()
+    return Catalogue(source, layout, with_lists=False).to_dataset()
