@@ -56,7 +56,7 @@ def review(
         if values:
             layout = replace(layout, values=folder / "values.csv")
             pd.DataFrame(values, columns=["attribute", "value"]).to_csv(layout.values, index=False)
-        recipe = Recipe(preset="few-shot", inputs=inputs)
+        recipe = Recipe(inputs=inputs)
         return read(fill(folder / "shop.csv", None, folder / "out.csv", layout, recipe).review)
 
 

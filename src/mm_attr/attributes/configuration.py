@@ -74,8 +74,7 @@ class AttributeConfig(PreTrainedConfig):
     def require_network(self, wanted: str) -> None:
         if not self.network:
             raise InputError(
-                f"{wanted} needs the network, which a few-shot model lacks. "
-                "Train with --preset fast."
+                f"{wanted} needs the network, which this model lacks. Train with --preset fast."
             )
 
     @property

@@ -2,7 +2,7 @@
 
 Its columns are `id`, `text`, `image` and `labels`. `labels` maps each attribute to its value, or
 to None for a blank, or to a list of values of which any is right. A path attribute maps to a list
-of paths, each a list of levels.
+of paths, each a list of levels. `more_images` may list further photos.
 """
 
 import hashlib
@@ -11,12 +11,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
 from datasets import Dataset, Features, List, Value
 
 from mm_attr.schema.product import Product, only_photo
 from mm_attr.schema.values import accepted_values, split_path
 
 BATCH_ROWS = 10_000
+MORE_PHOTOS = "more_images"
 
 LabelCounts = list[tuple[dict[str, Any], int]]
 
@@ -33,9 +35,8 @@ def product_features(
 def products_in(rows: Iterable[Mapping[str, Any]]) -> Iterator[Product]:
     for row in rows:
         labels = {name: accepted_values(cell) for name, cell in (row.get("labels") or {}).items()}
-        yield Product(
-            row.get("id", ""), row.get("text") or "", only_photo(row.get("image")), labels
-        )
+        photos = (*only_photo(row.get("image")), *(row.get(MORE_PHOTOS) or ()))
+        yield Product(row.get("id", ""), row.get("text") or "", photos, labels)
 
 
 def dataset_row(product: Product, path: str | None, lists: bool) -> dict[str, Any]:
@@ -68,9 +69,16 @@ def has_labels(products: Dataset) -> list[bool]:
     return [any(map(accepted_values, cells.values())) for cells in labels]
 
 
+def split_by_labels(products: Dataset) -> tuple[Dataset, Dataset]:
+    """Return the rows that have a label, and those whose every attribute is blank."""
+    is_labelled = np.array(has_labels(products), dtype=bool)
+    return products.select(np.flatnonzero(is_labelled)), products.select(
+        np.flatnonzero(~is_labelled)
+    )
+
+
 def labelled_rows(products: Dataset) -> Dataset:
-    """Leave out the rows whose every attribute is blank."""
-    return products.select([row for row, has in enumerate(has_labels(products)) if has])
+    return split_by_labels(products)[0]
 
 
 def column_batches(products: Dataset, column: str, rows: int = BATCH_ROWS) -> Iterator[list[Any]]:
@@ -87,6 +95,11 @@ def count_labels(products: Dataset) -> LabelCounts:
             for labels in batch
         )
     return [(dict(labels), rows) for labels, rows in counts.items()]
+
+
+def spread(rows: int, most: int) -> list[int]:
+    """Return every row's number, or `most` that are evenly spaced."""
+    return [index * rows // min(rows, most) for index in range(min(rows, most))]
 
 
 def spread_sample(products: Dataset, size: int) -> Dataset:

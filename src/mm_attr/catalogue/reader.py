@@ -14,7 +14,7 @@ from mm_attr.catalogue.caches import cache_folder
 from mm_attr.catalogue.cells import PathStyle, plain_text
 from mm_attr.catalogue.changes import ChangesFile
 from mm_attr.catalogue.columns import column_key
-from mm_attr.catalogue.dataset import dataset_row, product_features
+from mm_attr.catalogue.dataset import MORE_PHOTOS, dataset_row, product_features
 from mm_attr.catalogue.edits import table_edits
 from mm_attr.catalogue.formats import TableSource, open_table
 from mm_attr.catalogue.formats.base import MAX_CELL_CHARACTERS, is_empty
@@ -31,7 +31,7 @@ from mm_attr.catalogue.taxonomies import open_taxonomy
 from mm_attr.catalogue.value_lists import ValueLists, read_values
 from mm_attr.errors import InputError
 from mm_attr.schema.problems import Problems
-from mm_attr.schema.product import TEXT_SEPARATOR, Product
+from mm_attr.schema.product import MAX_PHOTOS, TEXT_SEPARATOR, Product
 from mm_attr.schema.values import fold
 
 logger = logging.getLogger(__name__)
@@ -243,6 +243,8 @@ class Catalogue:
         features = product_features(self.targets.attributes, self.targets.path, lists)
         rows = [dataset_row(product, self.targets.path, lists) for product in products]
         dataset = Dataset.from_list(rows, features)
+        if any(more := [list(product.photos[1:MAX_PHOTOS]) for product in products]):
+            dataset = dataset.add_column(MORE_PHOTOS, more)
         return dataset.add_column("group", group_rows(families, likenesses))
 
 

@@ -31,6 +31,12 @@ class Splits:
     layout: Layout
     whole: Dataset | None = None
     lists: ValueLists = field(default_factory=dict)
+    corpus: str | None = None
+
+    @property
+    def products(self) -> Dataset:
+        """The rows that a model may learn from."""
+        return self.parts["train"] if self.whole is None else self.whole
 
 
 def open_source(
@@ -43,7 +49,8 @@ def open_source(
 ) -> Splits:
     """Return a corpus's parts, or a catalogue whole with no parts yet."""
     if splits := _open_products(source, layout, remembered):
-        return replace(splits, lists=read_value_lists(layout) if with_lists else {})
+        lists = read_value_lists(layout) if with_lists else {}
+        return replace(splits, lists=lists, corpus=layout.corpus)
     table: Any = source
     catalogue = Catalogue(
         table, layout, remembered, needs_targets=needs_targets, with_lists=with_lists

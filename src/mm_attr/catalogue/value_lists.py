@@ -25,12 +25,14 @@ class ValueList:
             The English one comes first. A node's names leave out the path above it.
         is_closed: Whether a label outside the list is a stray, and never to be written.
         applies: The categories that have this attribute. None stands for all.
+        lists_unseen: Whether a model gets the listed values that no label has.
     """
 
     meanings: dict[str, str] = field(default_factory=dict)
     names: dict[str, list[str]] = field(default_factory=dict)
     is_closed: bool = True
     applies: set[str] | None = None
+    lists_unseen: bool = True
 
 
 ValueLists = dict[str, ValueList]

@@ -67,7 +67,7 @@ CORPUS = (
     ),
 )
 RECIPE = (
-    _option("preset", str, "Size and recipe.", "fast|few-shot|paper", "fast"),
+    _option("preset", str, "Which members the model has.", "auto|few-shot|fast|paper", "auto"),
     _option(
         "head",
         str,
@@ -78,8 +78,8 @@ RECIPE = (
     _option("nest", list[str], "Attributes that nest, coarse to fine. Repeatable.", "A,B"),
     _option("hierarchy", bool, "Enforce nestings when decoding.", default=True),
     _option("backbone", str, "Any timm model.", "NAME"),
-    _option("text_encoder", str, "A sentence encoder, for few-shot.", "NAME"),
-    _option("photo_encoder", str, "A SigLIP or DINOv2 model, for few-shot.", "NAME"),
+    _option("text_encoder", str, "A sentence encoder, for the matcher.", "NAME"),
+    _option("photo_encoder", str, "A SigLIP or DINOv2 model, for the matcher.", "NAME"),
     _option("finetune_backbone", bool, "Train the backbone too.", default=False),
     _option("epochs", float, "Passes over the training rows."),
     _option("batch_size", int, "Rows a step on each process."),

@@ -10,7 +10,7 @@ from tqdm.auto import tqdm
 
 from mm_attr.catalogue.dataset import column_batches
 from mm_attr.catalogue.photos.opening import photo_bytes, try_photos
-from mm_attr.encoders.cache import FeatureCache, photo_key
+from mm_attr.encoders.cache import FeatureCache, content_key
 from mm_attr.encoders.interface import PhotoEncoder
 from mm_attr.encoders.pixels import load_photo, run_in_batches
 from mm_attr.encoders.processes import from_every_process, start_processes
@@ -63,14 +63,15 @@ class FeatureExtractor:
 
     def keys_for(self, photos: Sequence[Any]) -> list[str | PhotoError | None]:
         """Put the photos' features in the cache, and return each one's key or its error."""
-        keys = try_photos(lambda photo: photo_key(photo_bytes(photo)), photos)
+        keys = try_photos(lambda photo: content_key(photo_bytes(photo)), photos)
         absent = self.cache.missing([key for key in keys if isinstance(key, str)])
         wanted = {key: photo for key, photo in zip(keys, photos, strict=True) if key in absent}
         loaded = try_photos(self._load, list(wanted.values()))
         usable = dict(result for result in loaded if isinstance(result, tuple))
         if usable:
             with torch.no_grad():
-                vectors = run_in_batches(self.network, list(usable.values()), self.device)
+                fitted, batch = list(usable.values()), self.encoder.cpu_batch
+                vectors = run_in_batches(self.network, fitted, self.device, batch)
             self.cache.write(dict(zip(usable, vectors, strict=True)))
         outcomes: dict[Any, str | PhotoError | None] = {
             key: result[0] if isinstance(result, tuple) else result
@@ -78,14 +79,7 @@ class FeatureExtractor:
         }
         return [outcomes.get(key, key) for key in keys]
 
-    def features(self, photos: Sequence[Any]) -> torch.Tensor:
-        """Return `[photos, features]` for usable photos, from the cache where it has them."""
-        keys = self.keys_for(photos)
-        if failure := next((key for key in keys if isinstance(key, PhotoError)), None):
-            raise failure
-        return self.cache.read(list(map(str, keys)))
-
     def _load(self, photo: Photo) -> tuple[str, Any]:
         # The key comes from the very bytes that are decoded, in case the file has just changed.
         content = photo_bytes(photo)
-        return photo_key(content), load_photo(content, self.image_size, name=photo)
+        return content_key(content), load_photo(content, self.image_size, name=photo)

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 class PhotoEncoder(nn.Module, ABC):
     """Maps `[batch, 3, height, width]` pixels in 0..1 to `[batch, features]`."""
 
+    cpu_batch: int | None = None  # by default it follows the photos' size
+
     @abstractmethod
     def fingerprint(self) -> str:
         """A digest of everything here that a photo's features depend on. It keys the cache."""
@@ -30,7 +32,7 @@ class TextEncoder(ABC):
 
     @cached_property
     def cache_name(self) -> str:
-        return self.fingerprint()  # it takes a second, and the weights are frozen
+        return self.fingerprint()  # the weights are frozen
 
     @abstractmethod
     def embed_texts(self, texts: Sequence[str]) -> Tensor:

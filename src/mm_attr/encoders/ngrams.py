@@ -37,7 +37,6 @@ class NgramVocabulary:
         self.weights = dict(weights)
         self._ids = {gram: index for index, gram in enumerate(weights)}
         self._idf = np.array(list(weights.values()), dtype=np.float32)
-        self._is_word = np.array([gram.startswith(WORD_MARK) for gram in weights], dtype=bool)
         self._character_ids = lru_cache(maxsize=100_000)(
             lambda word: self._known_ids(_character_grams(word))
         )
@@ -55,9 +54,6 @@ class NgramVocabulary:
             counts.update({*_word_grams(words), *chain(*map(_character_grams, words))})
         commonest = sorted(counts, key=lambda gram: (-counts[gram], gram))[:size]
         return cls({gram: round(1 + math.log(len(texts) / counts[gram]), 2) for gram in commonest})
-
-    def are_words(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
-        return self._is_word[ids]
 
     def _known_ids(self, grams: list[str]) -> list[int]:
         return [self._ids[gram] for gram in grams if gram in self._ids]

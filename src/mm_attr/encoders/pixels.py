@@ -93,10 +93,12 @@ def run_in_batches(
     network: Callable[[torch.Tensor], torch.Tensor],
     photos: Sequence[Image.Image],
     device: torch.device,
+    cpu_batch: int | None = None,
 ) -> torch.Tensor:
     """Return a network's vectors for one or more fitted photos, on the CPU."""
     size = photos[0].height, photos[0].width
-    count = _photos_a_batch(math.prod(size)) if device.type == "cpu" else GPU_BATCH_PHOTOS
+    count = cpu_batch or _photos_a_batch(math.prod(size))
+    count = count if device.type == "cpu" else GPU_BATCH_PHOTOS
     batches = (stack_photos(photos[i : i + count], size) for i in range(0, len(photos), count))
     return torch.cat([network(pixels.to(device)).cpu() for pixels in batches])
 

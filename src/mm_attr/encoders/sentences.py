@@ -10,12 +10,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModel, AutoTokenizer
 
+from mm_attr.encoders.grams import text_parts
 from mm_attr.encoders.interface import TextEncoder
-from mm_attr.encoders.weights import rounded, weights_digest
+from mm_attr.encoders.weights import frozen_digest, rounded
 from mm_attr.errors import InputError
 from mm_attr.hub.loading import loading
 
-MAX_PIECES, BATCH_TEXTS = 96, 64
+MAX_PIECES, BATCH_TEXTS = 96, 16
+TEXT_PARTS = 3
 PADDING = -1
 WORD = re.compile(r"[^\W\d_]{3,}")
 
@@ -25,19 +27,31 @@ class SentenceNetwork(nn.Module):
 
     def __init__(self, model: Any) -> None:
         super().__init__()
-        self.model = rounded(model)
+        self.model: Any = rounded(model)
+        self.size = model.config.hidden_size
 
     def forward(self, ids: Tensor) -> Tensor:
         distinct, place = ids.unique(dim=0, return_inverse=True)
         lengths = (distinct != PADDING).sum(dim=1)
-        vectors = torch.zeros(len(distinct), self.model.config.hidden_size, device=ids.device)
+        vectors = torch.zeros(len(distinct), self.size, device=ids.device)
         order = lengths.argsort()  # texts of like length waste little on padding
         for rows in filter(len, order[lengths[order] > 0].split(BATCH_TEXTS)):
-            pieces = distinct[rows, : lengths[rows[-1]]]
-            mask = pieces != PADDING
-            states = self.model(pieces.clamp(min=0), attention_mask=mask.long()).last_hidden_state
-            vectors[rows] = (states.float() * mask[..., None]).sum(dim=1)
+            vectors[rows] = self.summed(distinct[rows, : lengths[rows[-1]]])
         return functional.normalize(vectors)[place]
+
+    def summed(self, pieces: Tensor) -> Tensor:
+        mask = pieces != PADDING
+        states = self.model(pieces.clamp(min=0), attention_mask=mask.long()).last_hidden_state
+        return (states.float() * mask[..., None]).sum(dim=1)
+
+    def fingerprint(self) -> str:
+        return frozen_digest(self.model)
+
+
+def sentence_parts(text: str) -> tuple[str, str, str]:
+    """A long description would drown a short title, so the parts of a text are read apart."""
+    title, middle, last = text_parts(text)
+    return title, middle or last or title, last or middle or title
 
 
 def piece_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> Tensor:
@@ -48,22 +62,27 @@ def piece_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> Tensor:
 
 
 class SentenceEncoder(TextEncoder):
-    def __init__(self, folder: str) -> None:
+    def __init__(self, network: SentenceNetwork, tokenizer: Tokenizer) -> None:
+        self.network, self.tokenizer = network, tokenizer
+
+    @classmethod
+    def load(cls, folder: str) -> "SentenceEncoder":
         cure = "--text-encoder takes a sentence encoder, from the Hub or a folder."
         with loading(folder, cure) as config:
             if "hidden_size" not in config and "dim" not in config:
                 raise InputError(f"{folder} does not read text alone. {cure}")
-            self.network = SentenceNetwork(AutoModel.from_pretrained(folder, dtype=torch.float32))
-            self.tokenizer: Tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(MAX_PIECES)
+            network = SentenceNetwork(AutoModel.from_pretrained(folder, dtype=torch.float32))
+            tokenizer: Tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(MAX_PIECES)
+        return cls(network, tokenizer)
 
     def fingerprint(self) -> str:
-        return weights_digest(self.network, self.tokenizer.to_str())
+        return f"{self.network.fingerprint()} {MAX_PIECES}"
 
     @torch.no_grad()
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
-        return self.network(piece_ids(self.tokenizer, texts))
+        return self.network(piece_ids(self.tokenizer, texts).to(self.network.model.device)).cpu()
 
     def knows(self, word: str) -> bool:
         """The usual words of its languages have a piece of their own."""

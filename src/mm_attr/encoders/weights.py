@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from mm_attr.encoders.hardware import half_precision
 
+SAMPLED_WEIGHTS = 10_007
+
 Tensors = dict[str, Tensor]
 
 
@@ -17,6 +19,14 @@ def weights_digest(weights: nn.Module | Tensors, *settings: object) -> str:
     for tensor in (weights.state_dict() if isinstance(weights, nn.Module) else weights).values():
         digest.update(tensor.to("cpu", torch.float32).contiguous().numpy().data)
     return digest.hexdigest()[:32]
+
+
+def frozen_digest(model: nn.Module, *settings: object) -> str:
+    """Digest a sample of each tensor of a pretrained model. Training changes whole tensors."""
+    samples = {
+        n: x.flatten()[:: 1 + x.numel() // SAMPLED_WEIGHTS] for n, x in model.state_dict().items()
+    }
+    return weights_digest(samples, *settings)
 
 
 def rounded(model: nn.Module) -> nn.Module:

@@ -12,12 +12,13 @@ from mm_attr.schema.chain import Schema
 from mm_attr.schema.values import NO_VALUE, Cell, Values, accepted_values, path_nodes
 
 Reference = Mapping[str, Cell]
+Texts = Mapping[str, str]
 Chain = tuple[str, ...]
 
 
 def reference_chains(reference: Reference, schema: Schema) -> Iterator[Chain]:
     """Yield every whole chain that a reference accepts. One with a blank yields none."""
-    return product(*(schema.spellings(name, reference.get(name)) for name in schema.names))
+    return product(*(schema.answers(name, reference.get(name)) for name in schema.names))
 
 
 def chain_is_right(prediction: Values, reference: Reference) -> bool:
@@ -44,8 +45,11 @@ def score_chains(
     A reference cell is a value, a list of values of which any is right, or None. Blank cells,
     and rows of nothing else, are not scored. A value outside the schema is simply never matched.
     """
-    rows: list[tuple[Values, Reference]] = [
-        (prediction, {name: schema.spellings(name, reference.get(name)) for name in schema.names})
+    rows: list[tuple[Texts, Reference]] = [
+        (
+            {name: schema.as_text(name, value) for name, value in prediction.items()},
+            {name: schema.answers(name, reference.get(name)) for name in schema.names},
+        )
         for prediction, reference in zip(predictions, references, strict=True)
         if any(accepted_values(reference.get(name)) for name in schema.names)
     ]
@@ -66,14 +70,16 @@ def score_chains(
             for name, pairs in cells.items()
         },
         "attribute_macro_f1": {name: _macro_f1(pairs) for name, pairs in cells.items()},
-        "inconsistent_share": fmean(not schema.is_consistent(values) for values, _ in rows),
+        "inconsistent_share": fmean(
+            not schema.is_consistent(schema.as_values(texts)) for texts, _ in rows
+        ),
     }
-    if schema.path_name in cells:
+    if schema.path_name in cells and schema.path_name not in schema.sets:
         scores["hierarchical_f1"] = _hierarchical_f1(cells[schema.path_name])
     if training_chains is not None:
         groups: dict[str, list[bool]] = {"seen": [], "unseen": []}
         for (_, reference), is_right in zip(rows, right, strict=True):
-            if chains := list(reference_chains(reference, schema)):
+            if chains := list(product(*map(accepted_values, reference.values()))):
                 seen = any(chain in training_chains for chain in chains)
                 groups["seen" if seen else "unseen"].append(is_right)
         for name, results in groups.items():
@@ -89,9 +95,9 @@ def wilson_interval(share: float, rows: int, z: float = 1.96) -> list[float]:
     return [min(1.0, max(0.0, (centre + s) / (1 + z**2 / rows))) for s in (-spread, spread)]
 
 
-def _labelled_cells(rows: list[tuple[Values, Reference]], name: str) -> list[tuple[str, list[str]]]:
+def _labelled_cells(rows: list[tuple[Texts, Reference]], name: str) -> list[tuple[str, list[str]]]:
     return [
-        (prediction[name] or NO_VALUE, accepted)
+        (prediction[name], accepted)
         for prediction, reference in rows
         if (accepted := accepted_values(reference.get(name)))
     ]

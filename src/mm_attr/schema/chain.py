@@ -11,9 +11,12 @@ from mm_attr.schema.values import (
     NO_VALUE,
     PATH_SEPARATOR,
     Cell,
+    Value,
     Values,
     accepted_values,
     path_nodes,
+    set_members,
+    set_text,
     split_path,
     value_key,
 )
@@ -26,7 +29,8 @@ UNKNOWN = -100  # torch's losses skip this id
 class Attribute:
     """A column to predict. A path's values are its nodes, each written from the root.
 
-    The chain holds one member of a set, and the predictor adds the others.
+    The chain holds one member of a set, and the matcher adds the others. For the network alone,
+    each whole set that was seen is a value.
     """
 
     name: str
@@ -42,6 +46,26 @@ class Nesting:
     parent: str
     child: str
     pairs: list[list[str]]
+
+
+@dataclass
+class Scope:
+    """The values of `parent` for which `child` applies.
+
+    It applies unless `changes` says otherwise of a value, or of a node's nearest ancestor there.
+    """
+
+    parent: str
+    child: str
+    changes: dict[str, bool]
+
+    def applies(self, values: Sequence[str], is_path: bool) -> bool:
+        """Say whether it applies to a product with any of these values, or with none."""
+        lines = (path_nodes(value)[::-1] if is_path else [value] for value in values)
+        said = [
+            next((self.changes[n] for n in nodes if n in self.changes), True) for nodes in lines
+        ]
+        return not said or any(said)
 
 
 @dataclass
@@ -80,12 +104,14 @@ class Schema:
 
     attributes: list[Attribute] = field(default_factory=list)
     nestings: list[Nesting] = field(default_factory=list)
+    scopes: list[Scope] = field(default_factory=list)
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Schema":
         return cls(
             [Attribute(**attribute) for attribute in saved.get("attributes", [])],
             [Nesting(**nesting) for nesting in saved.get("nestings", [])],
+            [Scope(**scope) for scope in saved.get("scopes", [])],
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -98,6 +124,10 @@ class Schema:
     @cached_property
     def path_name(self) -> str | None:
         return next((attribute.name for attribute in self.attributes if attribute.is_path), None)
+
+    @cached_property
+    def sets(self) -> set[str]:
+        return {attribute.name for attribute in self.attributes if attribute.is_set}
 
     @cached_property
     def positions(self) -> list[Position]:
@@ -159,11 +189,26 @@ class Schema:
         for position in self.positions:
             accepted = self.spellings(position.attribute.name, values.get(position.attribute.name))
             value = accepted[0] if accepted else None
+            if position.attribute.is_set and set_text(sorted(accepted)) in position.label_ids:
+                value = value and set_text(sorted(accepted))
             if value is not None and position.attribute.is_path:
                 nodes = path_nodes(value)
                 value = nodes[position.level] if position.level < len(nodes) else NO_VALUE
             chain.append(UNKNOWN if value is None else position.label_ids.get(value, UNKNOWN))
         return chain
+
+    def as_values(self, texts: Mapping[str, str | None]) -> dict[str, Value]:
+        """Turn each set's text into a list."""
+        return {n: set_members(t) if t and n in self.sets else t for n, t in texts.items()}
+
+    def as_text(self, name: str, value: Value) -> str:
+        """Spell a predicted value as `answers` would."""
+        return set_text(sorted(accepted_values(value))) if name in self.sets else str(value or "")
+
+    def answers(self, name: str, cell: Cell) -> list[str]:
+        """Return the texts that are right for a labelled cell. Only the whole of a set is."""
+        accepted = self.spellings(name, cell)
+        return [set_text(sorted(set(accepted)))] if accepted and name in self.sets else accepted
 
     def decode(self, chain: Sequence[int]) -> dict[str, str | None]:
         """Return each attribute's value from one label id per position. `NO_VALUE` is None."""
@@ -195,7 +240,8 @@ class Schema:
         """Say whether the values that are present exist and respect every nesting."""
         present = {name: value for name, value in values.items() if value}
         chain = self.encode(present)
-        return all(self.knows(name, value) for name, value in present.items()) and all(
+        members = ((name, v) for name, value in present.items() for v in accepted_values(value))
+        return all(self.knows(*each) for each in members) and all(
             UNKNOWN in (pair := (chain[link.parent], chain[link.child])) or pair in self._pair_set
             for link in self.links
         )
@@ -206,7 +252,11 @@ class Schema:
 
     @cached_property
     def _spellings(self) -> dict[str, dict[str, str]]:
-        return {a.name: {value_key(v, a.is_path): v for v in a.values} for a in self.attributes}
+        found = {}
+        for each in self.attributes:
+            members = [m for v in each.values for m in set_members(v)] if each.is_set else []
+            found[each.name] = {value_key(v, each.is_path): v for v in [*members, *each.values]}
+        return found
 
     @cached_property
     def _pair_set(self) -> set[tuple[int, int]]:

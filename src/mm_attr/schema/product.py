@@ -10,6 +10,7 @@ from PIL import Image
 from mm_attr.errors import PhotoError
 
 TEXT_SEPARATOR = " | "  # between the columns that make up a product's text
+MAX_PHOTOS = 4  # that the matcher reads of one product
 
 # A path or URL, a file's bytes, an undecoded `datasets.Image`, a PIL image, or a failed download.
 Photo = str | os.PathLike[str] | bytes | Mapping[str, Any] | Image.Image | PhotoError

@@ -13,7 +13,8 @@ PATH_SEPARATOR = " > "
 ARROW_IN_NAME = "\u203a"  # ">" separates levels, so this stands for it inside one
 MAX_PATH_DEPTH = 32  # the deepest path sets the length of every chain
 WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
-Values = Mapping[str, str | None]
+Value = str | list[str] | None  # a list is a set
+Values = Mapping[str, Value]
 # A value, or a list of values that are all right. In a list, a path may be given as its levels.
 Cell = str | Sequence[str | Sequence[str]] | None
 

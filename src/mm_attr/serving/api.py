@@ -20,7 +20,10 @@ def api_routes(service: Service) -> APIRouter:
         products = body.products if isinstance(body, messages.Products) else [body]
         for product in products:
             service.predictor.schema.check_names(product.known)
-        size = service.predictor.processor.image_size
+        processor = service.predictor.processor
+        size = (
+            processor.image_size if processor.tower_size in (None, processor.image_size) else None
+        )
         photos = await service.open_photos([product.photo for product in products], size)
         requests = [
             {"title": product.title, "image": photo, "known": product.known}
@@ -34,7 +37,7 @@ def api_routes(service: Service) -> APIRouter:
                     values=prediction.values,
                     confidences=prediction.confidences,
                     alternatives=prediction.alternatives,
-                    sure={name: value for name, (value, _) in sure.items()},
+                    sure=service.predictor.schema.as_values({n: v for n, (v, _) in sure.items()}),
                     problems=prediction.problems,
                 )
             )

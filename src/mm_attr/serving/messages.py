@@ -19,7 +19,7 @@ class Body(BaseModel):
 class Product(Body):
     title: Text | None = Field(None, description="The title, and any further text.")
     photo: Base64Bytes | None = Field(None, description=PHOTO)
-    known: dict[Text, Text | None] = Field({}, description="Values to keep, by attribute.")
+    known: dict[Text, Text | Values | None] = Field({}, description="Values to keep, by attribute.")
 
 
 class Products(Body):
@@ -27,10 +27,14 @@ class Products(Body):
 
 
 class Predicted(BaseModel):
-    values: dict[str, str | None] = Field(description="The best value, however unsure.")
+    values: dict[str, str | list[str] | None] = Field(
+        description="The best value, however unsure. A list is a set."
+    )
     confidences: dict[str, float]
     alternatives: dict[str, list[tuple[str, float]]]
-    sure: dict[str, str] = Field(description="What fill would write at its default precision.")
+    sure: dict[str, str | list[str] | None] = Field(
+        description="What fill would write at its default precision."
+    )
     problems: dict[str, str]
 
 

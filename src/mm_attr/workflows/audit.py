@@ -3,18 +3,23 @@
 import os
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from datasets import concatenate_datasets
+
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.run import PredictionRun
-from mm_attr.attributes.training.learner import Learner
-from mm_attr.attributes.training.matcher.learner import learn_matcher
+from mm_attr.attributes.training.learner import Learner, open_catalogue
+from mm_attr.attributes.training.matcher.learner import MAX_LABELLED
+from mm_attr.attributes.training.members import learn_matcher
+from mm_attr.attributes.training.presets import AUTO
 from mm_attr.attributes.training.recipe import Recipe
-from mm_attr.catalogue.dataset import products_in
+from mm_attr.catalogue.dataset import has_labels, products_in
 from mm_attr.catalogue.files import spreadsheet_safe_csv
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.sources import Source
+from mm_attr.catalogue.sources import Source, Splits
 from mm_attr.encoders.host import borrowed_state
 from mm_attr.encoders.processes import start_processes
 from mm_attr.hub.outputs import Output, claimed
@@ -63,14 +68,18 @@ def audit(
 
 @borrowed_state()
 def _ranked(catalogue: Source, layout: Layout, recipe: Recipe) -> list[Suspect]:
-    held_out = _cross_validated if recipe.builds_network else _left_out
-    suspects = (s for each in held_out(catalogue, layout, recipe) for s in _suspects(*each))
+    source = open_catalogue(catalogue, layout, recipe)
+    if source.whole is None:
+        source = replace(source, whole=concatenate_datasets(list(source.parts.values())))
+    is_large = recipe.preset == AUTO and sum(has_labels(source.products)) > MAX_LABELLED
+    held_out = _cross_validated if recipe.builds_network or is_large else _left_out
+    suspects = (s for each in held_out(source, recipe) for s in _suspects(*each))
     return sorted(suspects, key=lambda suspect: -suspect.suspicion)
 
 
-def _cross_validated(catalogue: Source, layout: Layout, recipe: Recipe) -> HeldOut:
+def _cross_validated(source: Splits, recipe: Recipe) -> HeldOut:
     with tempfile.TemporaryDirectory() as checkpoints:
-        learner = Learner.prepare(catalogue, layout, recipe, Path(checkpoints), with_test=True)
+        learner = Learner.prepare(source, recipe, Path(checkpoints), with_test=True)
         schema = learner.infer_schema(learner.everything)
         for predictor, products in learner.cross_validate(schema, FOLDS):
             run = PredictionRun.start(predictor, "both", Problems(quiet=True))
@@ -79,16 +88,16 @@ def _cross_validated(catalogue: Source, layout: Layout, recipe: Recipe) -> HeldO
                 yield product, prediction, schema
 
 
-def _left_out(catalogue: Source, layout: Layout, recipe: Recipe) -> HeldOut:
-    matched = learn_matcher(catalogue, layout, recipe)
+def _left_out(source: Splits, recipe: Recipe) -> HeldOut:
+    matched = learn_matcher(source, recipe)
     products = list(products_in(matched.labelled))
-    for row, prediction in dict(matched.held_out(ALTERNATIVES)).items():
+    for row, prediction in dict(matched.every_kind(ALTERNATIVES, most=None)).items():
         yield products[row], prediction, matched.predictor.schema
 
 
 def _suspects(product: Product, prediction: Prediction, schema: Schema) -> Iterator[Suspect]:
     for name, estimate in prediction.estimates.items():
-        given = list(filter(None, schema.spellings(name, product.labels[name])))
+        given = list(filter(None, schema.answers(name, product.labels[name])))
         if not given or not estimate.choices:
             continue
         suggestion, confidence = estimate.choices[0]

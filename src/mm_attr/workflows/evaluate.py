@@ -81,12 +81,13 @@ def _score_trust(
         sure = sure_choices(prediction, predictor.calibration, precision)
         confidences = prediction.confidences
         for name in schema.names:
-            if not (accepted := schema.spellings(name, reference.get(name))):
+            if not (accepted := schema.answers(name, reference.get(name))):
                 continue
             cells[name] += 1
-            is_right = partial(choice_is_right, accepted=accepted, is_path=name == schema.path_name)
+            is_path = name == schema.path_name and name not in schema.sets
+            is_right = partial(choice_is_right, accepted=accepted, is_path=is_path)
             if name in confidences:
-                outcomes.append((confidences[name], is_right(prediction.values[name] or "")))
+                outcomes.append((confidences[name], is_right(prediction.options(name)[0][0])))
             if name in sure:
                 written[name].append(is_right(sure[name][0]))
     scores = {"precision": precision, "calibration_error": calibration_error(outcomes)}

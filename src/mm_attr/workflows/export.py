@@ -45,7 +45,6 @@ def export_onnx(
 
 
 def _export(run: PredictionRun, out: ModelFolder, int8: Source | None, layout: Layout) -> None:
-    run.predictor.model.config.require_network("An ONNX export")
     predictor = AttributePredictor(run.predictor.model.cpu(), run.predictor.processor)
     requests = [] if int8 is None else list(run.requests(_sample(int8, layout, run)))
 
@@ -65,7 +64,7 @@ def _export(run: PredictionRun, out: ModelFolder, int8: Source | None, layout: L
 
 def _sample(catalogue: Source, layout: Layout, run: PredictionRun) -> Iterator[Product]:
     source = open_source(catalogue, layout, run.layout)
-    sample = spread_sample(source.whole or source.parts["train"], CALIBRATION_ROWS)
+    sample = spread_sample(source.products, CALIBRATION_ROWS)
     if run.uses_photos:
         check_product_photos(sample)
     return products_in(sample.remove_columns("labels"))

@@ -6,7 +6,7 @@ finds the same chains, but stops extending a beam that has become negligible.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -16,8 +16,8 @@ from mm_attr.schema.chain import UNKNOWN
 
 NEGLIGIBLE = math.log(1e-3)  # beside the best beam
 
-# Takes each live beam's newest label, the row of the last call that it extends, and its product.
-# Returns its logits.
+# Takes each live beam's labels so far, the row of the last call that it extends, and its product.
+# Returns its logits for the next position.
 Advance = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
@@ -26,26 +26,26 @@ class Beams:
     """`chains` is `[batch, beams, positions]`, best first, and `weights` sum to one over the beams.
 
     `steps` holds, for each position, `[batch, beams, values]` probabilities given each prefix.
-    `is_far` marks, in `[batch, attributes]`, where the matcher found no labelled product alike.
+    `members` holds, for each set that the matcher writes, each value's odds of belonging to it.
     """
 
     chains: Tensor
     weights: Tensor
     steps: list[Tensor]
-    is_far: Tensor | None = None
+    members: dict[str, Tensor] = field(default_factory=dict)
 
 
 def search_chains(
     logits: Tensor, advance: Advance, constraints: ChainConstraints, known: Tensor, beams: int
 ) -> Beams:
-    """Start from the first step's `[batch, labels]` logits. All tensors are on the CPU."""
+    """Start from the first position's logits. All tensors are on the CPU."""
     batch = len(logits)
     chains = torch.full((batch, constraints.length), UNKNOWN)
     totals, first_rows = torch.zeros(batch, 1), torch.arange(batch)[:, None]
     given = known if (known != UNKNOWN).any() else None
     history, live_row = [], torch.arange(batch)
     for step, span in enumerate(constraints.spans):
-        scores = constraints.log_probabilities(logits[:, span], step, chains, given)
+        scores = constraints.log_probabilities(logits, step, chains, given)
         width, values = totals.shape[1], scores.shape[1]
         candidates = (totals.view(-1, 1) + scores).view(batch, -1)
         totals, best = candidates.topk(min(beams, width * values))
@@ -60,7 +60,9 @@ def search_chains(
             alive[:, 0] = True
             totals, alive = totals.masked_fill(~alive, -torch.inf), alive.flatten()
             (rows,) = alive.nonzero(as_tuple=True)
-            live = advance(chains[rows, step], live_row[origins[rows]], rows // totals.shape[1])
+            live = advance(
+                chains[rows, : step + 1], live_row[origins[rows]], rows // totals.shape[1]
+            )
             live_row = alive.cumsum(dim=0) - 1  # a dead beam borrows its neighbour's
             logits = live[live_row]
 

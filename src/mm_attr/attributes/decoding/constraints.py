@@ -23,9 +23,13 @@ class ChainConstraints:
         def depth(position: int) -> int:
             return 1 + depth(parent_of[position]) if position in parent_of else 0
 
+        def root(position: int) -> int:
+            return root(parent_of[position]) if position in parent_of else position
+
         self.length = len(schema.positions)
         self.spans = [position.span for position in schema.positions]
-        self.linked = {*parent_of, *parent_of.values()}
+        root_of = {p: root(p) for p in (*parent_of, *parent_of.values())}
+        self.trees = {p: [n for n in root_of if root_of[n] == root_of[p]] for p in root_of}
         downward = [
             (link.child, link.parent, torch.tensor(link.pairs).T)
             for link in sorted(links, key=lambda link: depth(link.child))
@@ -61,6 +65,19 @@ class ChainConstraints:
             )
         return domain
 
+    def legal(self, fixed: Tensor, step: int) -> Tensor:
+        """Return one position's part of the domain. Many rows agree on all that it depends on."""
+        span, required = self.spans[step], fixed[:, step, None]
+        if step not in self.trees:
+            label_ids = torch.arange(span.start, span.stop, device=fixed.device)
+            return (required == label_ids) | (
+                (required == UNKNOWN) & self.writable[span].to(fixed.device)
+            )
+        distinct, rows = fixed[:, self.trees[step]].unique(dim=0, return_inverse=True)
+        alone = fixed.new_full((len(distinct), self.length), UNKNOWN)
+        alone[:, self.trees[step]] = distinct
+        return self.domain(alone)[:, span][rows]
+
     def contradicted(self, known: Tensor) -> Tensor:
         """Mark, in `[batch, positions]`, each hierarchy whose known values exclude each other."""
         if (known == UNKNOWN).all():
@@ -77,14 +94,11 @@ class ChainConstraints:
         probability of the whole chain, and a value known late in it informs the ones before.
         `known` has a row for each product, and `chains` is `UNKNOWN` from `step` on.
         """
-        span = self.spans[step]
-        legal = self.writable[span].to(logits.device)
-        if step in self.linked:
-            legal = legal & self.domain(chains)[:, span]
+        legal = self.legal(chains, step)
         scores = logits.masked_fill(~legal, torch.finfo(logits.dtype).min).log_softmax(dim=-1)
         if known is not None:
             known = known.repeat_interleave(len(chains) // len(known), dim=0)
-            legal = legal & self.domain(chains.where(chains != UNKNOWN, known))[:, span]
+            legal = legal & self.legal(chains.where(chains != UNKNOWN, known), step)
         return scores.masked_fill(~legal, -torch.inf)
 
 

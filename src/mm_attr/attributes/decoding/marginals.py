@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from mm_attr.attributes.decoding.beams import Beams
+from mm_attr.attributes.decoding.sets import likeliest_sets
 from mm_attr.schema.chain import UNKNOWN, Schema
-from mm_attr.schema.values import path_nodes
+from mm_attr.schema.values import Value, path_nodes
 
 Scored = list[tuple[str, float]]
 
@@ -18,15 +19,17 @@ class Estimate:
 
     `choices` is the predicted value, and for a path then its ancestors, deepest first. It is
     empty where the model predicts no value. `alternatives` are other values, likeliest first.
+    A set stands as its text. `no_value` is the chance that the product has no such value.
     """
 
     choices: Scored
     alternatives: Scored
+    no_value: float = 0.0
 
 
 def read_beams(
     beams: Beams, schema: Schema, known: Tensor, alternatives: int
-) -> tuple[list[dict[str, str | None]], list[dict[str, Estimate]]]:
+) -> tuple[list[dict[str, Value]], list[dict[str, Estimate]]]:
     """Return each product's best chain, and uncalibrated estimates for its attributes."""
     chains, weights, steps = beams.chains, beams.weights, beams.steps
     has_known = (known != UNKNOWN).any(dim=1)
@@ -60,7 +63,16 @@ def read_beams(
         nodes_sure = torch.minimum(along.cumprod(dim=1), sure[:, :depth])
         for row, *parts in zip(estimates, chains, weights, nodes_sure, strict=True):
             row[schema.path_name] = _path_estimate(schema, *parts)
-    return [schema.decode(chain) for chain in chains[:, 0].tolist()], estimates
+    texts = [schema.decode(chain) for chain in chains[:, 0].tolist()]
+    for attribute in (each for each in schema.attributes if each.name in beams.members):
+        name = attribute.name
+        found_sets = likeliest_sets(attribute.values, beams.members[name], 1 + alternatives)
+        for row, text, sets in zip(estimates, texts, found_sets, strict=True):
+            if text[name] and sets:
+                text[name], left = sets[0][0], 1 - row[name].no_value
+                sets = [(value, chance * left) for value, chance in sets]
+                row[name].choices, row[name].alternatives = sets[:1], sets[1:]
+    return list(map(schema.as_values, texts)), estimates
 
 
 def _value_estimates(
@@ -73,9 +85,10 @@ def _value_estimates(
         Estimate(
             [(values[chosen], confidence)] if chosen else [],
             [(values[i], share) for i, share in zip(*rest, strict=True) if share > 0],
+            none,
         )
-        for chosen, confidence, *rest in zip(
-            best[:, 0].tolist(), sure.tolist(), indices.tolist(), shares.tolist(), strict=True
+        for chosen, confidence, none, *rest in zip(
+            *(x.tolist() for x in (best[:, 0], sure, marginal[:, 0], indices, shares)), strict=True
         )
     ]
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from mm_attr.attributes.decoding.marginals import Estimate, Scored
+from mm_attr.schema.values import Value
 
 NO_TEXT, NO_PHOTO, NO_INPUT = "no text", "no photo", "nothing to predict from"
 UNSEEN_VALUE, CONTRADICTION = "unseen value", "contradiction"
@@ -17,14 +18,18 @@ class Prediction:
     `estimates` covers the attributes that were not given. `evidence` says what they rest on:
     `both`, `text` or `image`. `novelty` grows with how foreign the text is to the tokenizer.
     `unvouched` names the attributes for which no labelled product is like this one.
+    `inapplicable` names those that the product cannot have. `rests_on` gives, for one that applies
+    only to some categories, the predicted attribute that says so and its choices for which it does.
     """
 
-    values: dict[str, str | None]
+    values: dict[str, Value]
     problems: dict[str, str] = field(default_factory=dict)
     estimates: dict[str, Estimate] = field(default_factory=dict)
     evidence: str = "both"
     novelty: float = 0.0
     unvouched: list[str] = field(default_factory=list)
+    inapplicable: list[str] = field(default_factory=list)
+    rests_on: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
 
     @property
     def confidences(self) -> dict[str, float]:

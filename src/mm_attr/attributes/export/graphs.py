@@ -2,12 +2,14 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+from mm_attr.attributes.modeling.base import AttributeModel
+from mm_attr.attributes.modeling.matcher.member import Matcher
 from mm_attr.attributes.predicting import onnx_backend as names
 from mm_attr.attributes.predicting.backend import Backend
 from mm_attr.attributes.predicting.onnx_backend import first_step_feed
@@ -93,13 +95,39 @@ def _export(
 
 
 def _runs_along_text(name: str) -> bool:
-    return name in ("input_ids", "attention_mask") or name.startswith(names.MEMORY + "text")
+    return name in ("input_ids", "attention_mask", "pieces") or name.startswith(
+        names.MEMORY + "text"
+    )
 
 
 @torch.no_grad()
 def write_graphs(predictor: AttributePredictor, folder: Path) -> None:
     import_extra("onnxscript", "onnx")
     model = copy.deepcopy(predictor.model)
+    if matcher := model.encoder.matcher:
+        _write_encoders(matcher, predictor.processor.tower_size or (), folder)
+        model.encoder.matcher = None
+    if model.config.network:
+        _write_network(model, predictor, folder)
+
+
+def _write_encoders(matcher: Matcher, image_size: Sequence[int], folder: Path) -> None:
+    if text := matcher.text:
+        pieces = {"pieces": torch.ones(PRODUCTS, PIECES, dtype=torch.long)}
+        _export(
+            folder / names.SENTENCES,
+            text.float(),
+            lambda x: {"vectors": text.summed(x["pieces"])},
+            pieces,
+        )
+    if tower := matcher.photo:
+        pixels = {"pixels": torch.rand(PRODUCTS, 3, *image_size)}
+        _export(
+            folder / names.TOWER, tower.float(), lambda x: {"features": tower(x["pixels"])}, pixels
+        )
+
+
+def _write_network(model: AttributeModel, predictor: AttributePredictor, folder: Path) -> None:
     backend = Backend(model)
     inputs: Tensors = {}
     if backend.backbone:
@@ -112,7 +140,7 @@ def write_graphs(predictor: AttributePredictor, folder: Path) -> None:
         inputs |= {"image_features": found["features"], "image_mask": torch.ones(PRODUCTS).bool()}
     if model.encoder.text:
         pieces = torch.ones(PRODUCTS, PIECES, dtype=torch.long)
-        inputs |= predictor.processor(text=["a"] * PRODUCTS)
+        inputs |= predictor.processor.encode_texts(["a"] * PRODUCTS, 1, None)
         inputs |= {"input_ids": pieces, "attention_mask": pieces}
         model.encoder.text.arrange = _PaddedTexts
     inputs = first_step_feed(model, inputs)

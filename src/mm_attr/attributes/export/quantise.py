@@ -1,6 +1,6 @@
-"""Static int8 quantisation of the decoder, with activation ranges taken from real products.
+"""Int8 quantisation of the decoder, with ranges taken from real products, and of the photo tower.
 
-The backbone and the encoder stay in float32. They gain little, and lose the most accuracy.
+The backbone and the text encoders stay in float32. They gain little, and lose the most accuracy.
 """
 
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 from torch import Tensor
 
-from mm_attr.attributes.predicting.onnx_backend import NEXT_STEP, Graph
+from mm_attr.attributes.predicting.onnx_backend import NEXT_STEP, TOWER, Graph
 from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.encoders.weights import Tensors
 from mm_attr.errors import import_extra
@@ -38,6 +38,11 @@ def quantise(predictor: AttributePredictor, products: Iterable[Product]) -> None
     """Rewrite the float graph that `predictor` runs. It must not be used afterwards."""
     onnx, tools = import_extra("onnx", "onnx"), import_extra("onnxruntime.quantization", "onnx")
     backend: Any = predictor.backend
+    if backend.tower:
+        file = backend.folder / TOWER
+        tools.quantize_dynamic(file, file, ["MatMul"], per_channel=True, reduce_range=True)
+    if not predictor.model.config.network:
+        return
     backend.graphs[NEXT_STEP] = recorder = _Recorder(backend.graphs[NEXT_STEP])
     list(predictor.predict_many(products))
     graph = onnx.load(file := backend.folder / NEXT_STEP).graph

@@ -16,6 +16,7 @@ from transformers.utils import ModelOutput
 from mm_attr.attributes.configuration import AttributeConfig
 from mm_attr.attributes.decoding.constraints import ChainConstraints, ChainLogitsProcessor
 from mm_attr.attributes.modeling.encoder import ImageEncoder, Memory, MultimodalEncoder
+from mm_attr.attributes.modeling.matcher.member import MATCHER_INPUTS
 from mm_attr.attributes.processing.processor import AttributeProcessor
 from mm_attr.errors import InputError
 from mm_attr.hub.folders import apply_umask
@@ -25,7 +26,7 @@ from mm_attr.schema.chain import BOS, UNKNOWN
 
 ENCODER_INPUTS = (
     *("input_ids", "attention_mask", "ngram_ids", "ngram_weights"),
-    *("pixel_values", "image_features", "image_mask", "sentence_ids", "ngram_in_title"),
+    *("pixel_values", "image_features", "image_mask", *MATCHER_INPUTS),
 )
 
 
@@ -114,16 +115,20 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
         cache: DecodingCache | None = None,
         use_cache: bool = False,
         output_attentions: bool | None = None,
-        sentence_ids: Tensor | None = None,
-        ngram_in_title: Tensor | None = None,
-        **_: Any,
+        **others: Any,
     ) -> AttributeOutput:
         """Score chains. `labels` is `[batch, positions + 1]`, with -100 for a blank."""
         if output_attentions:
             self.config.require_network("Attention")
         memory = encoder_outputs or self.encoder(
-            *(input_ids, attention_mask, ngram_ids, ngram_weights),
-            *(pixel_values, image_features, image_mask, sentence_ids, ngram_in_title),
+            input_ids,
+            attention_mask=attention_mask,
+            ngram_ids=ngram_ids,
+            ngram_weights=ngram_weights,
+            pixel_values=pixel_values,
+            image_features=image_features,
+            image_mask=image_mask,
+            **{name: others.get(name) for name in MATCHER_INPUTS},
         )
         if decoder_input_ids is None:
             decoder_input_ids = self._teacher_inputs(labels, memory.summary)

@@ -13,7 +13,7 @@ from mm_attr.attributes.configuration import AttributeConfig
 from mm_attr.attributes.modeling.kernels import Linear
 from mm_attr.attributes.modeling.label_scores import LabelScorer
 from mm_attr.attributes.modeling.layers import finish_layer, normalise
-from mm_attr.attributes.modeling.matcher.member import Matcher
+from mm_attr.attributes.modeling.matcher.member import MATCHER_INPUTS, Matcher
 from mm_attr.attributes.modeling.recurrence import PackedTexts
 from mm_attr.encoders.backbone import Backbone, feature_statistics
 from mm_attr.encoders.pixels import zeros_where_absent
@@ -36,6 +36,7 @@ class Memory(ModelOutput):
     image_mask: Tensor | None = None
     ngram_scores: Tensor | None = None
     match_scores: Tensor | None = None
+    match_members: Tensor | None = None
     match_rows: Tensor | None = None
     match_evidence: Tensor | None = None
     match_is_far: Tensor | None = None
@@ -161,7 +162,26 @@ class MultimodalEncoder(nn.Module):
         self.matcher = Matcher.from_description(config.schema, saved) if saved else None
         self.summary_size = config.hidden_size * (config.uses_text + config.uses_image)
 
-    def forward(
+    def forward(self, input_ids: Tensor | None = None, **inputs: Any) -> Memory:
+        """Encode a processor's output for each member."""
+        inputs = {
+            name: x for name, x in (inputs | {"input_ids": input_ids}).items() if x is not None
+        }
+        own = {name: inputs.pop(name) for name in MATCHER_INPUTS if name in inputs}
+        memory = self.for_network(**inputs)
+        if not self.matcher:
+            return memory
+        has_photo = torch.full_like(
+            memory.summary[:, 0],
+            bool({"pixel_values", "image_features"} & inputs.keys()),
+            dtype=torch.bool,
+        )
+        reading = self.matcher.read(
+            own, input_ids is not None, inputs.get("image_mask", has_photo).bool()
+        )
+        return Memory(**memory, **self.matcher(reading))
+
+    def for_network(
         self,
         input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
@@ -170,8 +190,6 @@ class MultimodalEncoder(nn.Module):
         pixel_values: Tensor | None = None,
         image_features: Tensor | None = None,
         image_mask: Tensor | None = None,
-        sentence_ids: Tensor | None = None,
-        ngram_in_title: Tensor | None = None,
     ) -> Memory:
         """`image_features` is the backbone's output, and stands in for `pixel_values`."""
         photos = pixel_values if image_features is None else image_features
@@ -183,12 +201,8 @@ class MultimodalEncoder(nn.Module):
         if self.ngrams and input_ids is not None and ngram_ids is None:
             raise InputError("This model also reads n-grams: pass all of the processor's output.")
         nobody = torch.zeros(given.shape[0], dtype=torch.bool, device=given.device)
-        fields: dict[str, Tensor] = {}
-        if matcher := self.matcher:
-            texts = sentence_ids, ngram_ids, ngram_weights, ngram_in_title
-            fields = matcher(matcher.read(*texts, pixel_values, image_features, image_mask))
         if not self.config.network:
-            return Memory(summary=nobody[:, None].float(), **fields)
+            return Memory(summary=nobody[:, None].float())
         if input_ids is None:
             input_ids = ngram_ids = ngram_weights = nobody[:, None].long()
         text_mask = (input_ids if attention_mask is None else attention_mask).bool()
@@ -198,6 +212,7 @@ class MultimodalEncoder(nn.Module):
         if self.training and self.text and self.image:
             has_text, has_photo = self._drop_one_input(has_text, has_photo)
 
+        fields: dict[str, Tensor] = {}
         summaries = []
         if self.text:
             text_mask = text_mask & has_text[:, None]

@@ -10,6 +10,7 @@ from mm_attr.attributes.modeling.base import AttributeModel, DecodingCache
 from mm_attr.attributes.modeling.encoder import Memory
 from mm_attr.attributes.modeling.kernels import Linear
 from mm_attr.attributes.modeling.layers import MemoryAttention, Readout, finish_layer
+from mm_attr.attributes.modeling.matcher.member import Matcher
 from mm_attr.attributes.modeling.recurrence import gru_step
 
 
@@ -42,16 +43,24 @@ class MultimodalSequentialForAttributes(AttributeModel):
     def decode(
         self, memory: Memory, decoder_input_ids: Tensor, cache: DecodingCache
     ) -> tuple[Tensor, tuple[Tensor, ...]]:
-        """Sum the logits of the members that this model has."""
-        members, attentions = [], cast(tuple[Tensor, ...], ())
+        """Join the logits of the members that `memory` was made for."""
+        logits, attentions = None, cast(tuple[Tensor, ...], ())
         if self.config.network:
             logits, attentions = self._run_network(memory, decoder_input_ids, cache)
-            members.append(logits)
-        if matcher := self.encoder.matcher:
-            before = cache.states.get("chain", decoder_input_ids[:, :0])
-            chain = cache.states["chain"] = torch.cat([before, decoder_input_ids], dim=1)
-            members.append(matcher.logits(memory, chain, decoder_input_ids.shape[1]))
-        return sum(members[1:], members[0]), attentions
+        if logits is not None and "match_scores" not in memory:
+            return logits, attentions
+        matcher = cast(Matcher, self.encoder.matcher)
+        before = cache.states.get("chain", decoder_input_ids[:, :0])
+        chains = cache.states["chain"] = torch.cat([before, decoder_input_ids], dim=1)
+        joined = torch.zeros(
+            *decoder_input_ids.shape, len(self.schema.labels), device=chains.device
+        )
+        products, first = torch.arange(len(chains), device=chains.device), before.shape[1]
+        for index, position in enumerate(self.schema.positions[first : chains.shape[1]]):
+            network = None if logits is None else logits[:, index, position.span]
+            labels = chains[:, 1 : first + index + 1]
+            joined[:, index, position.span] = matcher.step(memory, products, labels, network)
+        return joined, attentions
 
     def _run_network(
         self, memory: Memory, decoder_input_ids: Tensor, cache: DecodingCache

@@ -1,7 +1,6 @@
 """Where the sequential model looked when it chose a value."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,6 +9,7 @@ from PIL import Image
 
 from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.schema.chain import EOS
+from mm_attr.schema.values import Values
 
 UNREAD_CHARACTERS = 200
 
@@ -27,7 +27,7 @@ def attention_for(
     predictor: AttributePredictor,
     text: str,
     photo: Image.Image | None,
-    values: Mapping[str, str | None],
+    values: Values,
     attribute: str,
 ) -> Attention:
     """Average the heads at `attribute`'s steps of the chain `values`. With no decoder, nothing."""

@@ -1,7 +1,6 @@
 """Running a model's three stages: the backbone, the first step of a chain, and each later step."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -9,6 +8,7 @@ from torch import Tensor
 from mm_attr.attributes.decoding.beams import Beams, search_chains
 from mm_attr.attributes.modeling.base import AttributeModel, DecodingCache
 from mm_attr.attributes.modeling.encoder import Memory
+from mm_attr.attributes.modeling.matcher.member import Match
 from mm_attr.encoders.hardware import reduced_precision
 from mm_attr.encoders.weights import Tensors
 from mm_attr.schema.chain import BOS
@@ -26,17 +26,17 @@ class Backend:
     def __init__(self, model: AttributeModel) -> None:
         self.model = model
         self.backbone = model.encoder.image and model.encoder.image.backbone.for_inference()
+        matcher = model.encoder.matcher
+        self.sentences, self.tower = (matcher.text, matcher.photo) if matcher else (None, None)
 
     def photo_features(self, pixels: Tensor) -> Tensor:
-        if (matcher := self.model.encoder.matcher) and matcher.photo:
-            return matcher.photo(pixels).half().float()  # as the cache rounds them
         assert self.backbone
         with reduced_precision(pixels.device):
             return self.backbone(pixels.to(self.model.dtype)).to(self.model.dtype)
 
     def first_step(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensors, Tensors]:
-        """Return the logits, the decoder's states and the memory, which `inputs` may already be."""
-        memory = Memory(**inputs) if "summary" in inputs else self.model.encoder(**inputs)
+        """Return the network's logits, the decoder's states and the encoder's memory."""
+        memory = self.model.encoder.for_network(**inputs)
         labels = torch.full_like(memory.summary[:, 0], BOS, dtype=torch.long)
         return *self._decode(memory, labels, DecodingCache()), dict(memory)
 
@@ -50,21 +50,39 @@ class Backend:
         logits, _ = self.model.decode(memory, labels[:, None], cache)
         return logits[:, 0].float(), cache.states
 
-    def search(self, inputs: Mapping[str, Tensor], known: Tensor) -> Beams:
-        device = self.model.device
+    def search(
+        self, inputs: Mapping[str, Tensor], known: Tensor, match: Match | None = None
+    ) -> Beams:
+        """`inputs` are the network's, and `match` is the matcher's. A model may lack either."""
+        model, matcher, device = self.model, self.model.encoder.matcher, self.model.device
         states: Tensors = {}
+        memory: Tensors = {}
 
-        def advance(labels: Tensor, origins: Tensor, products: Tensor) -> Tensor:
-            nonlocal states
-            own = _rows(memory, products.to(device)) if len(products) > len(known) else memory
-            states = _rows(states, origins.to(device))
-            logits, states = self.next_step(labels.to(device), states, own)
+        def network(chains: Tensor, origins: Tensor, products: Tensor) -> Tensor:
+            nonlocal states, memory
+            with reduced_precision(device):
+                if chains.shape[1]:
+                    own = _rows(memory, products) if len(products) > len(known) else memory
+                    logits, states = self.next_step(chains[:, -1], _rows(states, origins), own)
+                else:
+                    logits, states, memory = self.first_step(
+                        {n: x.to(device) for n, x in inputs.items()}
+                    )
+            return logits[:, model.constraints.spans[chains.shape[1]]]
+
+        def advance(*given: Tensor) -> Tensor:
+            chains, origins, products = (tensor.to(device) for tensor in given)
+            logits = network(chains, origins, products) if model.config.network else None
+            if matcher and match:
+                logits = matcher.step(match, products, chains, logits)
+            assert logits is not None
             return logits.cpu()
 
-        # The matcher's sums cancel, which half precision would not survive.
-        with nullcontext() if self.model.encoder.matcher else reduced_precision(device):
-            logits, states, memory = self.first_step({n: x.to(device) for n, x in inputs.items()})
-            beams = self.model.generation_config.num_beams or 1
-            found = search_chains(logits.cpu(), advance, self.model.constraints, known, beams)
-        found.is_far = memory.get("match_is_far")
+        rows, beams = torch.arange(len(known)), model.generation_config.num_beams or 1
+        found = search_chains(
+            advance(known[:, :0], rows, rows), advance, model.constraints, known, beams
+        )
+        if matcher and match:
+            members = matcher.members(match, found.chains[:, 0].to(device))
+            found.members = {name: odds.cpu() for name, odds in members.items()}
         return found

@@ -14,6 +14,8 @@ from torch import Tensor
 from mm_attr.attributes.modeling.base import AttributeModel
 from mm_attr.attributes.predicting.backend import Backend
 from mm_attr.attributes.predicting.workers import threads_for_each_worker
+from mm_attr.encoders.sentences import SentenceNetwork
+from mm_attr.encoders.towers.base import PhotoHalf
 from mm_attr.encoders.weights import Tensors, prefixed, unprefixed, weights_digest
 from mm_attr.errors import InputError, first_line, import_extra
 from mm_attr.hub.loading import hub_options
@@ -22,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 FOLDER, MANIFEST = "onnx", "export.json"
 BACKBONE, FIRST_STEP, NEXT_STEP = "backbone.onnx", "first_step.onnx", "next_step.onnx"
+SENTENCES, TOWER = "sentences.onnx", "tower.onnx"
 STATE, NEW_STATE, MEMORY = "state.", "new_state.", "memory."
 
 
@@ -54,11 +57,43 @@ class Graph:
         return dict(zip(self.outputs, map(torch.from_numpy, results), strict=True))
 
 
+class _GraphSentences(SentenceNetwork):
+    def __init__(self, network: SentenceNetwork, graph: Graph) -> None:
+        super().__init__(network.model)
+        self.graph = graph
+
+    def summed(self, pieces: Tensor) -> Tensor:
+        return self.graph({"pieces": pieces})["vectors"]
+
+
+class _GraphTower(PhotoHalf):
+    cpu_batch = 1  # 8-bit ranges follow the batch, and must not depend on other products
+
+    def __init__(self, tower: PhotoHalf, graph: Graph, precision: str) -> None:
+        super().__init__(tower.model, tower.kind)
+        self.graph, self.precision = graph, precision
+
+    def fingerprint(self) -> str:
+        return f"{super().fingerprint()} {self.precision}"
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.graph({"pixels": pixels})["features"]
+
+
 class OnnxBackend(Backend):
+    """The matcher's own sums stay in PyTorch: its encoders take nearly all of its time."""
+
     def __init__(self, model: AttributeModel, folder: Path, precision: str) -> None:
         self.model, self.folder, self.name = model, folder, f"onnx-{precision}"
-        files = [FIRST_STEP, NEXT_STEP, *([BACKBONE] if model.encoder.image else [])]
-        self.graphs = {file: Graph(folder / file) for file in files}
+        files = [FIRST_STEP, NEXT_STEP] if model.config.network else []
+        self.graphs = {
+            file: Graph(folder / file) for file in files + [BACKBONE] * bool(model.encoder.image)
+        }
+        self.sentences = self.tower = None
+        if (matcher := model.encoder.matcher) and matcher.text:
+            self.sentences = _GraphSentences(matcher.text, Graph(folder / SENTENCES))
+        if matcher and matcher.photo:
+            self.tower = _GraphTower(matcher.photo, Graph(folder / TOWER), precision)
 
     def copy_to(self, model_folder: Path) -> None:
         if (model_folder / FOLDER).resolve() != self.folder.resolve():

@@ -8,6 +8,7 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.predictor import BATCH_SIZE, AttributePredictor, logged_values
+from mm_attr.schema.values import Value
 
 TASK = "product-attributes"
 
@@ -34,12 +35,12 @@ class AttributePipeline(Pipeline):
     def _forward(self, product: Mapping[str, Any]) -> Prediction:
         return next(self.predictor.predict_many([product]))
 
-    def postprocess(self, prediction: Prediction) -> dict[str, str | None]:
+    def postprocess(self, prediction: Prediction) -> dict[str, Value]:
         return logged_values(prediction)
 
     def get_iterator(
         self, inputs: Iterable[Any], num_workers: int, batch_size: int, *_: Any
-    ) -> Iterator[dict[str, str | None]]:
+    ) -> Iterator[dict[str, Value]]:
         """Leave batching to the predictor: the inherited collation cannot pad absent photos."""
         products = map(self.preprocess, inputs)
         return map(self.postprocess, self.predictor.predict_many(products, batch_size))

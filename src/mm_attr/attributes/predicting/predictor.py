@@ -1,10 +1,9 @@
 """Plain values in, plain values out."""
 
 import logging
-import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -18,20 +17,24 @@ from mm_attr.attributes.decoding.marginals import read_beams
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.modeling.base import AttributeModel
 from mm_attr.attributes.modeling.heads import load_model
+from mm_attr.attributes.predicting.given import as_product, given_problems, given_values
 from mm_attr.attributes.predicting.onnx_backend import OnnxBackend, choose_backend, fetch_graphs
+from mm_attr.attributes.predicting.reader import Reader
 from mm_attr.attributes.predicting.workers import run_batches
 from mm_attr.attributes.processing.processor import AttributeProcessor
+from mm_attr.attributes.trust.applicability import leave_inapplicable
 from mm_attr.attributes.trust.calibration import Calibration
 from mm_attr.catalogue.photos.opening import try_photos
 from mm_attr.catalogue.streams import in_chunks
-from mm_attr.encoders.extraction import FeatureExtractor
-from mm_attr.encoders.pixels import as_photo, run_in_batches, zeros_where_absent
+from mm_attr.encoders.pixels import run_in_batches, zeros_where_absent
+from mm_attr.encoders.sentences import SentenceEncoder
 from mm_attr.encoders.weights import weights_digest
-from mm_attr.errors import InputError, PhotoError
+from mm_attr.errors import PhotoError
 from mm_attr.hub.publish import publish_folder, write_model_folder
-from mm_attr.schema.chain import UNKNOWN, Schema
+from mm_attr.schema.chain import UNKNOWN
 from mm_attr.schema.problems import UNUSABLE_PHOTO
-from mm_attr.schema.product import Photo, Product, only_photo
+from mm_attr.schema.product import Photo, Product
+from mm_attr.schema.values import Value, Values
 
 logger = logging.getLogger(__name__)
 
@@ -80,8 +83,8 @@ class AttributePredictor:
         self,
         title: str | None = None,
         image: Photo | None = None,
-        known: Mapping[str, str | None] | None = None,
-    ) -> dict[str, str | None]:
+        known: Values | None = None,
+    ) -> dict[str, Value]:
         """Return every attribute's value, the known ones as given. Problems are logged."""
         (prediction,) = self.predict_many([{"title": title, "image": image, "known": known}])
         return logged_values(prediction)
@@ -92,71 +95,80 @@ class AttributePredictor:
         batch_size: int = BATCH_SIZE,
         alternatives: int = ALTERNATIVES,
         *,
-        cache_photos: bool = False,
+        cached: bool = False,
     ) -> Iterator[Prediction]:
         """Predict lazily, in order. A product maps any of `title`, `image` and `known`.
 
-        With `cache_photos`, a few-shot model's slow photo encoder goes through the feature cache.
+        With `cached`, the matcher's pretrained encoders go through the feature cache.
         """
         batches = in_chunks(map(as_product, products), batch_size)
-        extractor = self._extractor if cache_photos else None
-        predict = partial(self._predict_batch, alternatives=alternatives, extractor=extractor)
+        predict = partial(
+            self._predict_batch, alternatives=alternatives, reader=self._reader(cached)
+        )
         for batch in run_batches(predict, batches):
             yield from batch
 
-    @cached_property
-    def _extractor(self) -> FeatureExtractor | None:
-        tower = self.model.encoder.matcher and self.model.encoder.matcher.photo
-        return tower and FeatureExtractor(tower, self.processor.image_size, self.model.device)
+    def _reader(self, cached: bool) -> Reader | None:
+        if not self.model.encoder.matcher:
+            return None
+        backend, processor = self.backend, self.processor
+        text = (
+            SentenceEncoder(backend.sentences, processor.tokenizer.sentences)
+            if backend.sentences
+            else None
+        )
+        return Reader(text, backend.tower, processor.tower_size or (), self.model.device, cached)
 
-    def encode(
-        self, texts: list[str], photos: list[Image.Image | None], found: Tensor | None = None
-    ) -> dict[str, Tensor]:
-        """Return the back end's inputs, for texts and results of `processor.load_photo`.
+    def load_photos(self, products: Sequence[Product]) -> list[Any]:
+        """Return each main photo at the network's size, or its error, or None."""
+        photos = [product.photo if self.model.encoder.image else None for product in products]
+        return try_photos(self.processor.load_photo, photos, threads=torch.get_num_threads() > 1)
 
-        `found` holds the features of the photos that exist, if they are already known.
-        """
-        inputs = dict(self.processor(text=texts)) if self.model.config.uses_text else {}
-        if self.model.config.uses_image:
-            encoder = self.model.encoder
-            present = torch.tensor([photo is not None for photo in photos])
-            if not (usable := list(filter(None, photos))):
-                size = (
-                    encoder.image.backbone.min_size if encoder.image else encoder.matcher.photo.size
-                )
-                found = torch.zeros(0, size, dtype=self.model.dtype)
-            elif found is None:
+    def encode(self, texts: list[str], photos: Sequence[Any]) -> dict[str, Tensor]:
+        """Return the network's inputs, for texts and the result of `load_photos`."""
+        inputs, processor = dict[str, Tensor](), self.processor
+        if self.model.encoder.text:
+            inputs |= processor.encode_texts(texts, 1, processor.tokenizer.model_max_length)
+        if tower := self.model.encoder.image:
+            present = torch.tensor([isinstance(photo, Image.Image) for photo in photos])
+            found = torch.zeros(0, tower.backbone.min_size, dtype=self.model.dtype)
+            if usable := list(compress(photos, present.tolist())):
                 found = run_in_batches(self.backend.photo_features, usable, self.model.device)
             inputs |= {"image_features": zeros_where_absent(found, present), "image_mask": present}
         return inputs
 
     @torch.inference_mode()
     def _predict_batch(
-        self, products: list[Product], alternatives: int, extractor: FeatureExtractor | None
+        self, products: list[Product], alternatives: int, reader: Reader | None
     ) -> list[Prediction]:
-        uses_text = self.model.config.uses_text
-        texts = [p.text.strip() if uses_text else "" for p in products]
-        given = [product.known for product in products]
+        config, nobody = self.model.config, torch.zeros(len(products), dtype=torch.bool)
+        texts = [p.text.strip() if config.uses_text else "" for p in products]
+        given = [given_values(self.schema, product) for product in products]
         known = self.processor.encode_known(given)
         contradicted = self.model.constraints.contradicted(known)
         known = known.masked_fill(contradicted, UNKNOWN)
 
-        photos = [p.photo if self.model.config.uses_image else None for p in products]
-        loaded = try_photos(self.processor.load_photo, photos, threads=torch.get_num_threads() > 1)
-        usable = [photo if isinstance(photo, Image.Image) else None for photo in loaded]
-        sources = [photo for photo, opened in zip(photos, usable, strict=True) if opened]
-        found = extractor.features(sources) if extractor and sources else None
-        inputs = self.encode(texts, usable, found)
-        has_text = inputs["attention_mask"][:, 0].tolist() if uses_text else [False] * len(texts)
-        beams = self.backend.search(inputs, known)
+        photos, match = self.load_photos(products), None
+        inputs = self.encode(texts, photos)
+        has_text = inputs.get("attention_mask", nobody[:, None])[:, 0].bool()
+        has_photo = inputs.get("image_mask", nobody)
+        if reader:
+            reading, failures = reader.read(products)
+            match = self.model.encoder.matcher(reading.to(self.model.device))
+            has_text, has_photo = has_text | reading.has_text, has_photo | reading.has_photo
+            photos = [failure or photo for failure, photo in zip(failures, photos, strict=True)]
+        beams = self.backend.search(inputs, known, match)
         chains, estimates = read_beams(beams, self.schema, known, alternatives)
 
         predictions = []
-        for row, (values, clashes) in enumerate(zip(chains, contradicted.tolist(), strict=True)):
-            problems = self._input_problems(has_text[row], loaded[row])
-            evidence = "image" if not has_text[row] else "both" if usable[row] else "text"
+        each = zip(
+            chains, has_text.tolist(), has_photo.tolist(), contradicted.tolist(), strict=True
+        )
+        for row, (values, text, photo, clashes) in enumerate(each):
+            problems = self._input_problems(text, photo, photos[row])
+            evidence = "image" if not text else "both" if photo else "text"
             prediction = Prediction(values, problems, estimates[row], evidence)
-            if beams.is_far is None:
+            if config.network:
                 prediction.novelty = self.processor.tokenizer.novelty(texts[row])
             # No value could agree with given ones that exclude each other.
             flags = zip(self.schema.positions, clashes, strict=True)
@@ -165,15 +177,18 @@ class AttributePredictor:
                 values[name] = given[row].get(name)
                 prediction.estimates.pop(name, None)
             problems |= given_problems(self.schema, given[row], blocked)
-            if beams.is_far is not None:
-                _note_far(prediction, compress(self.schema.names, beams.is_far[row].tolist()))
+            leave_inapplicable(prediction, self.schema)
+            if match:
+                _note_far(
+                    prediction, compress(self.schema.names, match["match_is_far"][row].tolist())
+                )
             if self.calibration:
                 self.calibration.apply(prediction)
             predictions.append(prediction)
         return predictions
 
-    def _input_problems(self, has_text: bool, photo: Any) -> dict[str, str]:
-        config, has_photo = self.model.config, isinstance(photo, Image.Image)
+    def _input_problems(self, has_text: bool, has_photo: bool, photo: Any) -> dict[str, str]:
+        config = self.model.config
         problems = {UNUSABLE_PHOTO: str(photo)} if isinstance(photo, PhotoError) else {}
         if not has_text and not has_photo:
             problems[kinds.NO_INPUT] = (
@@ -181,7 +196,7 @@ class AttributePredictor:
             )
         elif config.uses_text and not has_text:
             problems[kinds.NO_TEXT] = "It has no text, so it is predicted from its photo."
-        elif config.uses_image and photo is None:
+        elif config.uses_image and not (has_photo or problems):
             problems[kinds.NO_PHOTO] = "It has no photo, so it is predicted from its text."
         return problems
 
@@ -193,55 +208,9 @@ def _note_far(prediction: Prediction, names: Iterable[str]) -> None:
         prediction.problems[kinds.FAR] = f"No product like it has a label for {names}."
 
 
-def given_problems(
-    schema: Schema, given: Mapping[str, str], blocked: Sequence[str] | None = None
-) -> dict[str, str]:
-    """Describe given values that the model never saw, or that contradict each other.
-
-    `blocked` names the attributes of the hierarchies in conflict, if the caller knows them.
-    """
-    problems: dict[str, str] = {}
-    if not given:
-        return problems
-    seen = {name: value for name, value in given.items() if schema.knows(name, value)}
-    if blocked is None and not schema.is_consistent(seen):
-        blocked = [name for nesting in schema.nestings for name in (nesting.parent, nesting.child)]
-    if blocked:
-        clash = _list_values({name: seen[name] for name in blocked if name in seen})
-        problems[kinds.CONTRADICTION] = f"These values do not go together: {clash}."
-    if unseen := {name: value for name, value in given.items() if name not in seen}:
-        problems[kinds.UNSEEN_VALUE] = f"The model never saw {_list_values(unseen)}."
-    return problems
-
-
-def logged_values(prediction: Prediction) -> dict[str, str | None]:
+def logged_values(prediction: Prediction) -> dict[str, Value]:
     """Log the problems that a caller would not know of, and return the values."""
     for kind, message in prediction.problems.items():
         if kind not in (kinds.NO_TEXT, kinds.NO_PHOTO, kinds.FAR):
             logger.warning("%s", message)
     return prediction.values
-
-
-def _present(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Leave out None, and NaN, which is how pandas spells it."""
-    return {
-        name: value
-        for name, value in values.items()
-        if value is not None and not (isinstance(value, float) and math.isnan(value))
-    }
-
-
-def as_product(given: Product | Mapping[str, Any]) -> Product:
-    if isinstance(given, Product):
-        return given
-    given = _present(given)
-    if strange := given.keys() - {"title", "image", "known"}:
-        raise InputError(f"A product has title, image and known, not {', '.join(sorted(strange))}.")
-    if not isinstance(title := given.get("title", ""), str):
-        raise InputError(f"A title is a string or None, not {title!r}.")
-    labels = {n: [str(value).strip()] for n, value in _present(given.get("known") or {}).items()}
-    return Product(text=title, photos=only_photo(as_photo(given.get("image"))), labels=labels)
-
-
-def _list_values(values: Mapping[str, str]) -> str:
-    return ", ".join(f"{name} {value!r}" for name, value in values.items())

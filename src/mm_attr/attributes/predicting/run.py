@@ -13,11 +13,10 @@ from mm_attr.attributes.decoding.prediction import NO_PHOTO, NO_TEXT, Prediction
 from mm_attr.attributes.predicting.predictor import ALTERNATIVES, BATCH_SIZE, AttributePredictor
 from mm_attr.catalogue.dataset import products_in
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.photos.downloads import PhotoDownloader
-from mm_attr.catalogue.streams import in_chunks
+from mm_attr.catalogue.photos.supply import with_downloads
 from mm_attr.errors import InputError, check_choice
 from mm_attr.schema.problems import Problems
-from mm_attr.schema.product import Product, only_photo
+from mm_attr.schema.product import MAX_PHOTOS, Product
 
 CHUNK_ROWS = 8 * BATCH_SIZE
 
@@ -69,7 +68,7 @@ class PredictionRun:
         """Predict each product's attributes, given its labels."""
         products, ahead = tee(products)
         predictions = self.predictor.predict_many(
-            self.requests(ahead), alternatives=alternatives, cache_photos=True
+            self.requests(ahead), alternatives=alternatives, cached=True
         )
         progress = tqdm(total=total, desc="Predicting", unit=" products")
         with progress:
@@ -89,12 +88,11 @@ class PredictionRun:
 
     def requests(self, products: Iterable[Product]) -> Iterator[Product]:
         """Keep the inputs that this run uses, and download the photos."""
-        downloader = PhotoDownloader()
-        for chunk in in_chunks(products, CHUNK_ROWS):
-            photos = downloader.fetch_all([self.uses_photos and p.photo for p in chunk])
-            for product, photo in zip(chunk, photos, strict=True):
-                text = product.text if self.uses_text else ""
-                yield Product(product.id, text, only_photo(photo), product.labels)
+        most = MAX_PHOTOS if self.predictor.processor.tower_size else 1
+        kept = (
+            Product(p.id, p.text if self.uses_text else "", p.photos, p.labels) for p in products
+        )
+        return with_downloads(kept, most if self.uses_photos else 0)
 
 
 def check_precision(precision: float) -> None:

@@ -11,14 +11,14 @@ from torch import Tensor
 from transformers import BatchFeature, ProcessorMixin
 
 from mm_attr.attributes.processing.tokenizer import AttributeTokenizer
+from mm_attr.encoders.grams import gram_tensors
 from mm_attr.encoders.ngrams import MAX_TEXT_CHARACTERS
 from mm_attr.encoders.pixels import FULL_SIZE, as_photo, load_photo, stack_photos
-from mm_attr.encoders.sentences import piece_ids
+from mm_attr.encoders.sentences import TEXT_PARTS, piece_ids, sentence_parts
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import EOS, UNKNOWN, Schema
-from mm_attr.schema.product import TEXT_SEPARATOR, Photo
-
-TEXT_PARTS = 3
+from mm_attr.schema.product import Photo
+from mm_attr.schema.values import Value, Values, accepted_values
 
 
 class AttributeProcessor(ProcessorMixin):
@@ -29,10 +29,12 @@ class AttributeProcessor(ProcessorMixin):
         tokenizer: AttributeTokenizer,
         chain: Mapping[str, Any] | None = None,
         image_size: Sequence[int] = FULL_SIZE,
+        tower_size: Sequence[int] | None = None,
     ) -> None:
-        """`chain` is `Schema.to_dict()`, and `image_size` is (height, width)."""
+        """`chain` is `Schema.to_dict()`. Sizes are (height, width), the second for a matcher."""
         self.chain = dict(chain or {})
         self.image_size = list(image_size)
+        self.tower_size = list(tower_size) if tower_size else None
         super().__init__(tokenizer)
 
     @cached_property
@@ -62,11 +64,21 @@ class AttributeProcessor(ProcessorMixin):
         if texts:
             length = max_length or self.tokenizer.model_max_length
             cut = None if truncation in (False, "do_not_truncate") else length
-            data |= self._encode_texts(texts, length if padding == "max_length" else 1, cut)
+            texts = [(text or "")[:MAX_TEXT_CHARACTERS] for text in texts]
+            data |= self.encode_texts(texts, length if padding == "max_length" else 1, cut)
+            if self.tokenizer.sentences:
+                parts = [part for text in texts for part in sentence_parts(text.strip())]
+                sentences = piece_ids(self.tokenizer.sentences, parts).unflatten(
+                    0, (-1, TEXT_PARTS)
+                )
+                data |= {"sentence_ids": sentences, **gram_tensors(texts)}
         if photos:
             data |= self.encode_photos(
                 [self.load_photo(photo, augment=augment) if photo else None for photo in photos]
             )
+            if size := self.tower_size:
+                fitted = [load_photo(photo, size) if photo else None for photo in photos]
+                data["tower_pixels"] = stack_photos(fitted, size)
         if labels:
             data["labels"] = torch.tensor([[*self.schema.encode(row), EOS] for row in labels])
         return BatchFeature(data, tensor_type=return_tensors)
@@ -82,8 +94,9 @@ class AttributeProcessor(ProcessorMixin):
             "image_mask": torch.tensor([photo is not None for photo in loaded]),
         }
 
-    def _encode_texts(self, texts: list[Any], width: int, cut: int | None) -> dict[str, Tensor]:
-        tokenizer, texts = self.tokenizer, [(text or "")[:MAX_TEXT_CHARACTERS] for text in texts]
+    def encode_texts(self, texts: list[str], width: int, cut: int | None) -> dict[str, Tensor]:
+        """Return the network's inputs, at least `width` pieces wide and at most `cut`."""
+        tokenizer, texts = self.tokenizer, [text[:MAX_TEXT_CHARACTERS] for text in texts]
         # The same ids as calling the tokenizer, without its Python work for each piece.
         pieces = [tokenizer.sp_model.encode(text)[:cut] for text in texts]
         input_ids = _pad(pieces, np.int64, width)
@@ -91,40 +104,29 @@ class AttributeProcessor(ProcessorMixin):
         if tokenizer.ngrams:
             ids, weights = zip(*map(tokenizer.ngrams.encode, texts), strict=True)
             data |= {"ngram_ids": _pad(ids, np.int64), "ngram_weights": _pad(weights, np.float32)}
-        if tokenizer.sentences:
-            parts = list(map(_parts, texts))
-            sentences = piece_ids(tokenizer.sentences, [part for each in parts for part in each])
-            titles = (tokenizer.ngrams.encode(title)[0] for title, *_ in parts)
-            data["sentence_ids"] = sentences.unflatten(0, (-1, TEXT_PARTS))
-            data["ngram_in_title"] = _pad(list(map(np.isin, ids, titles)), np.bool_)
         return data
 
-    def batch_decode(self, sequences: Any, **_: Any) -> list[dict[str, str | None]]:
+    def batch_decode(self, sequences: Any, **_: Any) -> list[dict[str, Value]]:
         """Turn the result of `generate` into one mapping of attribute to value per chain."""
         chains = torch.as_tensor(getattr(sequences, "sequences", sequences))
-        return [self.schema.decode(chain[1:-1]) for chain in chains.tolist()]
+        return [self.schema.as_values(self.schema.decode(chain[1:-1])) for chain in chains.tolist()]
 
-    def decode(self, sequence: Any, **_: Any) -> dict[str, str | None]:
+    def decode(self, sequence: Any, **_: Any) -> dict[str, Value]:
         return self.batch_decode(torch.as_tensor(sequence)[None])[0]
 
-    def encode_known(self, known: Sequence[Mapping[str, str | None]]) -> Tensor:
+    def encode_known(self, known: Sequence[Values]) -> Tensor:
         """Return `generate`'s `known` argument. Blank and unseen values are left free."""
         schema = self.schema
         chains = []
         for values in known:
             schema.check_names(values)
-            seen = {name: v for name, v in values.items() if v and schema.knows(name, v)}
+            seen = {
+                name: members
+                for name, value in values.items()
+                if (members := [v for v in accepted_values(value) if v and schema.knows(name, v)])
+            }
             chains.append(schema.encode(seen) if seen else [UNKNOWN] * len(schema.positions))
         return torch.tensor(chains)
-
-
-def _parts(text: str) -> list[str]:
-    """The title, the column after it (a shop's own type) and the last (the description).
-
-    A sentence encoder would drown a short title in a long description, so it reads them apart.
-    """
-    columns = text.split(TEXT_SEPARATOR)
-    return [columns[0], columns[min(1, len(columns) - 1)], columns[-1]]
 
 
 def _as_batch(value: Any) -> list[Any]:

@@ -50,19 +50,15 @@ class Learner:
     parts: dict[str, Dataset]
     photos: list[Image.Image]
     recipe: Recipe
-    corpus: str | None
     out: Path
     blend: Blend | None = None
     reported_photos: bool = False
 
     @classmethod
     def prepare(
-        cls, catalogue: Source, layout: Layout, recipe: Recipe, out: Path, with_test: bool = False
+        cls, source: Splits, recipe: Recipe, out: Path, with_test: bool = False
     ) -> "Learner":
-        if layout.values:
-            raise InputError("Only --preset few-shot takes --values. Add it, or leave them out.")
         with start_processes().local_main_process_first():
-            source = open_source(catalogue, layout)
             given = source.parts or validation_split(source.whole)
             parts = {n: part for n, part in given.items() if with_test or n != "test"}
             HEADS[recipe.head].check_path(label_names(parts["train"])[1])
@@ -71,14 +67,14 @@ class Learner:
                 problems = Problems()
                 parts = {name: download_photos(part, problems) for name, part in parts.items()}
                 problems.log_totals()
-        return cls(source, parts, photos, recipe, layout.corpus, out)
+        return cls(source, parts, photos, recipe, out)
 
     @property
     def everything(self) -> Dataset:
         return concatenate_datasets(list(self.parts.values()))
 
     def infer_schema(self, products: Dataset) -> Schema:
-        return infer_schema(products, self.recipe.nest)
+        return infer_schema(products, self.recipe.nest, sets=self.source.layout.sets)
 
     def cross_validate(
         self, schema: Schema, count: int
@@ -112,7 +108,7 @@ class Learner:
         identity = hashlib.sha256(repr([recipe, processes, schema, digests]).encode())
         run = run_folder(self.out, from_first_process(identity.hexdigest()[:12]))
         arguments = recipe.training_arguments(
-            run, len(training), processes, validates=select, corpus=self.corpus
+            run, len(training), processes, validates=select, corpus=self.source.corpus
         )
         trainer = AttributeTrainer(
             model,
@@ -135,6 +131,13 @@ class Learner:
         if recipe.adds_linear_member(len(training)) and (basis := self.blend or held_out):
             self.blend = add_linear_member(model, collator, training, basis)
         return AttributePredictor(model, processor)
+
+
+def open_catalogue(catalogue: Source, layout: Layout, recipe: Recipe) -> Splits:
+    if layout.values:
+        recipe.require_matcher("--values")
+    with start_processes().local_main_process_first():
+        return open_source(catalogue, layout, with_lists=not recipe.builds_network)
 
 
 def settle_inputs(products: Dataset, recipe: Recipe) -> tuple[Recipe, list[Image.Image]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mm_attr.encoders.backbone import SMALL_BACKBONE
 
-FEW_SHOT = "few-shot"
+AUTO, FEW_SHOT = "auto", "few-shot"
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,3 @@ PRESETS = {
         },
     ),
 }
-# It builds no network, so it has no backbone and no optimiser.
-PRESETS[FEW_SHOT] = Preset(
-    backbone="",
-    text_pieces=1000,
-    max_text_length=64,
-    linear_member=False,
-    num_beams=5,
-    patience=0,
-    config={"network": False, "softmax_by_position": True},
-    arguments={},
-)

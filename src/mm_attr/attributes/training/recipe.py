@@ -12,8 +12,9 @@ from transformers import EarlyStoppingCallback, TrainingArguments
 
 from mm_attr.attributes.configuration import INPUTS
 from mm_attr.attributes.modeling.heads import HEADS
-from mm_attr.attributes.training.presets import FEW_SHOT, PRESETS, Preset
+from mm_attr.attributes.training.presets import AUTO, FEW_SHOT, PRESETS, Preset
 from mm_attr.encoders.hardware import half_precision
+from mm_attr.encoders.processes import is_launched
 from mm_attr.errors import InputError, check_choice
 
 MIXED_PRECISIONS = ("no", "fp16", "bf16")
@@ -34,6 +35,8 @@ class Recipe:
     """What to train and how. None leaves a choice to the preset.
 
     Attributes:
+        preset: `auto` picks the members from the catalogue. An option that only the network has
+            makes it `fast`, and so does a launch in several processes.
         backbone: Any timm model, or `local-dir:FOLDER`.
         hierarchy: Whether decoding enforces the nestings.
         nest: Lists of attributes from coarse to fine, in place of the inferred nestings.
@@ -43,11 +46,11 @@ class Recipe:
         report_to: Trainer's loggers, such as `tensorboard`.
         config: Fields of `AttributeConfig` to override.
         arguments: Fields of `TrainingArguments` to override.
-        text_encoder: For `few-shot`, a sentence encoder on the Hub or in a folder.
-        photo_encoder: For `few-shot`, a SigLIP or DINOv2 model on the Hub or in a folder.
+        text_encoder: For the matcher, a sentence encoder on the Hub or in a folder.
+        photo_encoder: For the matcher, a SigLIP or DINOv2 model on the Hub or in a folder.
     """
 
-    preset: str = "fast"
+    preset: str = AUTO
     head: str = "sequential"
     inputs: str = "both"
     backbone: str | None = None
@@ -66,7 +69,7 @@ class Recipe:
     photo_encoder: str | None = None
 
     def __post_init__(self) -> None:
-        check_choice("preset", self.preset, PRESETS)
+        check_choice("preset", self.preset, [AUTO, FEW_SHOT, *PRESETS])
         check_choice("head", self.head, HEADS)
         check_choice("inputs", self.inputs, INPUTS)
         check_choice("mixed_precision", self.mixed_precision or "no", MIXED_PRECISIONS)
@@ -75,24 +78,40 @@ class Recipe:
                 raise InputError(f"--{name.replace('_', '-')} must be above zero.")
         if strange := self.config.keys() - HEADS[self.head].config_class.__dataclass_fields__:
             raise InputError(f"The config has no field {', '.join(sorted(strange))}.")
-        foreign, owner = (
-            (MATCHER_OPTIONS, FEW_SHOT) if self.builds_network else (NETWORK_OPTIONS, "fast")
+        network, matcher = map(self._first_given, (NETWORK_OPTIONS, MATCHER_OPTIONS))
+        if network and self.preset == FEW_SHOT:
+            raise InputError(
+                f"--preset few-shot builds no network, so it has no use for {network}."
+            )
+        if matcher:
+            self.require_matcher(matcher)
+
+    def _first_given(self, names: Sequence[str]) -> str | None:
+        given = (
+            n for n in names if getattr(self, n) and getattr(self, n) != getattr(Recipe, n, None)
         )
-        for name in foreign:
-            if (value := getattr(self, name)) and value != getattr(Recipe, name, None):
-                option = f"--{name.replace('_', '-')}"
-                raise InputError(
-                    f"--preset {self.preset} has no use for {option}. "
-                    f"Leave it out, or use --preset {owner}."
-                )
+        return next((f"--{name.replace('_', '-')}" for name in given), None)
+
+    def _network_cause(self) -> str | None:
+        if self.preset != AUTO:
+            return None if self.preset == FEW_SHOT else f"--preset {self.preset}"
+        launch = "A launch in several processes" if is_launched() else None
+        return self._first_given(NETWORK_OPTIONS) or launch
 
     @property
     def builds_network(self) -> bool:
-        return self.preset != FEW_SHOT
+        """Whether the model is the network with no matcher, whatever the catalogue."""
+        return bool(self._network_cause())
+
+    def require_matcher(self, option: str) -> None:
+        if cause := self._network_cause():
+            raise InputError(
+                f"{cause} builds the network alone, which has no use for {option}. Leave one out."
+            )
 
     @property
     def defaults(self) -> Preset:
-        return PRESETS[self.preset]
+        return PRESETS.get(self.preset, PRESETS["fast"])
 
     @property
     def augments(self) -> bool:

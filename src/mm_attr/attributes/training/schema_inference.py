@@ -2,13 +2,16 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 from datasets import Dataset
 
+from mm_attr.attributes.training.scopes import infer_scopes
 from mm_attr.catalogue.dataset import LabelCounts, count_labels, label_names
-from mm_attr.catalogue.value_lists import ValueLists
+from mm_attr.catalogue.suggestions import looks_like_free_text
+from mm_attr.catalogue.value_lists import ValueList, ValueLists
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import Attribute, Nesting, Schema
 from mm_attr.schema.values import (
@@ -25,7 +28,6 @@ from mm_attr.schema.values import (
 logger = logging.getLogger(__name__)
 
 MIN_LABELS, MAX_VALUES = 10, 20_000
-FREE_TEXT_VALUES, FREE_TEXT_SHARE = 100, 0.7
 MIN_PURITY = 0.97
 MIN_EVIDENCE_ROWS = 30
 # A nearly constant attribute looks like everyone's parent, so knowing the child must also remove
@@ -39,22 +41,37 @@ ParentCounts = dict[str, Counter[str]]
 
 
 def infer_schema(
-    products: Dataset, nest: Sequence[Sequence[str]] = (), lists: ValueLists | None = None
+    products: Dataset,
+    nest: Sequence[Sequence[str]] = (),
+    lists: ValueLists | None = None,
+    sets: Collection[str] = (),
 ) -> Schema:
     """Build the schema of labelled `products`: the path first, then the attributes in order.
 
     Each entry of `nest` lists attributes from coarse to fine. With none, nestings are inferred.
-    `lists`, even if empty, is for the matcher: a listed attribute takes those values and no
-    others, and one label is enough for the rest.
+    `lists`, even if empty, is for the matcher: a listed attribute takes those values, and one
+    label is enough for the rest. Without it, each whole set is a value.
     """
     attributes, path = label_names(products)
-    rows = count_labels(products)
-    found = [
-        _attribute(name, name == path, rows, lists) for name in [*filter(None, [path]), *attributes]
-    ]
+    counted = count_labels(products)
+    found = [_attribute(n, n == path, counted, lists) for n in [*filter(None, [path]), *attributes]]
+    found = [replace(each, is_set=each.name in sets) for each in found]
     spelt = Schema(found)
-    rows = [({n: _known(spelt, n, labels[n]) for n in attributes}, count) for labels, count in rows]
+    scopes = infer_scopes(spelt, counted, lists or {})
+    rows = [
+        ({n: _known(spelt, n, labels[n]) for n in attributes}, count) for labels, count in counted
+    ]
     parents = _declared_parents(nest, attributes) if nest else _inferred_parents(found, rows)
+    if nested_sets := set(sets) & {*parents, *parents.values()}:
+        raise InputError(
+            f"{min(nested_sets)!r} holds sets, which cannot nest. Leave it out of --nest."
+        )
+    for index, each in enumerate(found):
+        if each.is_set and not each.is_path and lists is None:
+            whole = {
+                text for labels, _ in rows for text in spelt.answers(each.name, labels[each.name])
+            }
+            found[index] = replace(each, values=sorted(whole))
     nestings = []
     for child, parent in parents.items():
         counts = _count_parents(rows, parent, child)
@@ -64,7 +81,7 @@ def infer_schema(
             "%s nests under %s (%s); %d stray pairs will not be written.",
             *(child, parent, "declared" if nest else "inferred", strays),
         )
-    return Schema(found, nestings)
+    return Schema(found, nestings, scopes)
 
 
 def _known(schema: Schema, name: str, cell: Cell) -> list[str]:
@@ -77,7 +94,7 @@ def _attribute(name: str, is_path: bool, rows: LabelCounts, lists: ValueLists | 
     for labels, count in rows:
         cells.update(dict.fromkeys(accepted_values(labels[name]), count))
     if lists and name in lists:
-        cells = _only_listed(name, is_path, cells, lists[name].meanings)
+        cells = _with_listed(name, is_path, cells, lists[name])
     elif lists is None or any(cells):
         _check_learnable(name, is_path, cells, MIN_LABELS if lists is None else 1)
     else:
@@ -107,17 +124,24 @@ def _attribute(name: str, is_path: bool, rows: LabelCounts, lists: ValueLists | 
     return Attribute(name, sorted(values), is_path)
 
 
-def _only_listed(
-    name: str, is_path: bool, cells: Counter[str], listed: Mapping[str, str]
-) -> Counter[str]:
-    """Return the listed values, counted so that the catalogue's own spelling of one wins."""
-    keys = {value_key(n, is_path) for v in listed for n in (path_nodes(v) if is_path else [v])}
-    if strays := sorted(value for value in cells if value_key(value, is_path) not in keys):
-        logger.warning(
-            "%s has %d values that are not listed, such as %r. They are kept, and never written.",
-            *(name, len(strays), strays[0]),
-        )
-    return Counter(dict.fromkeys(listed, 0) | {v: n for v, n in cells.items() if v not in strays})
+def _with_listed(name: str, is_path: bool, cells: Counter[str], listed: ValueList) -> Counter[str]:
+    """Add the listed values, counted so that the catalogue's own spelling of one wins."""
+    if listed.is_closed and cells:
+        nodes = listed.meanings.keys() | {
+            n for v in listed.meanings if is_path for n in path_nodes(v)
+        }
+        keys = {value_key(node, is_path) for node in nodes}
+        if strays := sorted(v for v in cells if v and value_key(v, is_path) not in keys):
+            logger.warning(
+                "%s has %d unlisted values, such as %r. They are kept, and never written.",
+                *(name, len(strays), strays[0]),
+            )
+            cells = Counter({value: count for value, count in cells.items() if value not in strays})
+    return (
+        Counter(dict.fromkeys(listed.meanings, 0) | cells)
+        if listed.lists_unseen or not cells
+        else cells
+    )
 
 
 def _check_learnable(name: str, is_path: bool, cells: Counter[str], least: int) -> None:
@@ -126,7 +150,7 @@ def _check_learnable(name: str, is_path: bool, cells: Counter[str], least: int) 
             f"{name!r} has {cells.total() - cells[NO_VALUE]} labels to learn from. "
             f"Label at least {MIN_LABELS} rows, leave that column out, or use --preset few-shot."
         )
-    if len(cells) > FREE_TEXT_VALUES and len(cells) > FREE_TEXT_SHARE * cells.total():
+    if looks_like_free_text(cells):
         cure = "Cut its paths with --max-depth." if is_path else "It can be an input, with --text."
         raise InputError(
             f"{name!r} looks like free text: {len(cells):,} different values in "
@@ -150,7 +174,7 @@ def _declared_parents(nest: Sequence[Sequence[str]], attributes: Sequence[str]) 
 
 
 def _inferred_parents(attributes: list[Attribute], rows: LabelCounts) -> dict[str, str]:
-    sizes = {a.name: len(a.values) for a in attributes if not a.is_path}
+    sizes = {a.name: len(a.values) for a in attributes if not (a.is_path or a.is_set)}
     coarse_to_fine = sorted(sizes, key=sizes.__getitem__)
     # Later entries win, which leaves each child with its finest parent.
     return {

@@ -19,7 +19,8 @@ MIN_CONFIDENCE = 0.8
 THRESHOLDS = (*(n / 10 for n in range(8)), *(n / 100 for n in range(80, 100)), 0.995, 0.998)
 EXTREME = 1e-5
 PRIOR_STRENGTH = 1.0  # a handful of rows should barely move a confidence
-SAFETY_Z = 1.0  # precision must hold one standard error below its measured value
+SAFETY_Z = 0.5  # precision must hold this many standard errors below its measured value
+MIN_CELLS, STEADYING_CELLS = 10, 30
 NOVELTY_PERCENTILE = 99
 CONFUSIONS = 5
 
@@ -29,6 +30,7 @@ class Curve:
     """Platt scaling for one attribute and one kind of evidence, and its held-out record.
 
     Of `cells` held-out cells, `written[i]` reach `THRESHOLDS[i]`, of which `right[i]` are right.
+    `expected[i]` is the sum of their confidences.
     """
 
     slope: float = 1.0
@@ -36,6 +38,7 @@ class Curve:
     cells: int = 0
     written: list[int] = field(default_factory=list)
     right: list[int] = field(default_factory=list)
+    expected: list[float] = field(default_factory=list)
 
     @classmethod
     def fit(cls, cells: list[list[tuple[float, bool]]]) -> "Curve":
@@ -53,10 +56,13 @@ class Curve:
         curve = cls(slope, intercept, len(cells))
         scaled = [[(curve.scale(raw), is_right) for raw, is_right in cell] for cell in cells]
         for threshold in THRESHOLDS:
-            firsts = (next((r for c, r in cell if c >= threshold), None) for cell in scaled)
-            outcomes = [outcome for outcome in firsts if outcome is not None]
+            firsts = (
+                next((each for each in cell if each[0] >= threshold), None) for cell in scaled
+            )
+            outcomes = [outcome for outcome in firsts if outcome]
             curve.written.append(len(outcomes))
-            curve.right.append(sum(outcomes))
+            curve.right.append(sum(bool(is_right) for _, is_right in outcomes))
+            curve.expected.append(round(sum(confidence for confidence, _ in outcomes), 3))
         return curve
 
     def scale(self, raw: float) -> float:
@@ -65,11 +71,20 @@ class Curve:
 
     def threshold(self, precision: float) -> float:
         """The lowest confidence at which held-out cells were precise enough, or infinity."""
-        for threshold, written, right in zip(THRESHOLDS, self.written, self.right, strict=False):
-            eligible = written and threshold >= min(MIN_CONFIDENCE, precision)
-            if eligible and wilson_interval(right / written, written, SAFETY_Z)[0] >= precision:
-                return threshold
+        for index, (threshold, written) in enumerate(zip(THRESHOLDS, self.written, strict=False)):
+            if written >= MIN_CELLS and threshold >= min(MIN_CONFIDENCE, precision):
+                if self._least_precision(index) >= precision:
+                    return threshold
         return math.inf
+
+    def _least_precision(self, index: int) -> float:
+        """The confidences were fitted to all of the cells, so they steady a count of few."""
+        written, right = self.written[index], self.right[index]
+        if not self.expected:  # format 1 has only the count
+            return wilson_interval(right / written, written, 1.0)[0]
+        cells = written + STEADYING_CELLS
+        share = (right + STEADYING_CELLS * self.expected[index] / written) / cells
+        return wilson_interval(min(1.0, share), cells, SAFETY_Z)[0]
 
 
 @dataclass
@@ -95,9 +110,9 @@ class Calibration:
             if prediction.evidence == "text":
                 novelties.append(prediction.novelty)
             for name, estimate in prediction.estimates.items():
-                if not (accepted := schema.spellings(name, reference[name])):
+                if not (accepted := schema.answers(name, reference[name])):
                     continue
-                is_path = name == schema.path_name
+                is_path = name == schema.path_name and name not in schema.sets
                 cell = [(c, choice_is_right(v, accepted, is_path)) for v, c in estimate.choices]
                 cells[prediction.evidence][name].append(cell)
                 if prediction.evidence == inputs and cell and not cell[0][1]:
@@ -162,4 +177,7 @@ def sure_choices(
         )
         if choice := next((choice for choice in estimate.choices if choice[1] >= needed), None):
             chosen[name] = choice
+    for name, (parent, choices) in prediction.rests_on.items():
+        if precision and chosen.get(parent, ("",))[0] not in choices:
+            chosen.pop(name, None)
     return chosen

@@ -1,6 +1,7 @@
 """Making sure, before a long run, that a catalogue's photos can be had."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -11,13 +12,15 @@ from mm_attr.catalogue.dataset import column_batches
 from mm_attr.catalogue.photos.downloads import PhotoDownloader
 from mm_attr.catalogue.photos.locations import is_url
 from mm_attr.catalogue.photos.opening import open_photo, try_photos
+from mm_attr.catalogue.streams import in_chunks
 from mm_attr.errors import InputError, PhotoError
 from mm_attr.schema.problems import Problems
-from mm_attr.schema.product import Photo
+from mm_attr.schema.product import Photo, Product
 
 SAMPLE_SIZE = 100
 MIN_FAILURES, MIN_FAILED_SHARE = 3, 0.9
 SAMPLE_SIDE = 224
+DOWNLOADED_TOGETHER = 1024
 
 
 def check_photos(photos: Iterable[Any], count: int) -> list[Image.Image]:
@@ -50,6 +53,15 @@ def check_product_photos(products: Dataset) -> list[Image.Image]:
 
 def _photos(products: Dataset) -> Iterator[Any]:
     return chain.from_iterable(column_batches(products, "image"))
+
+
+def with_downloads(products: Iterable[Product], most: int) -> Iterator[Product]:
+    """Keep `most` photos of each product, and replace a URL by its file or by a `PhotoError`."""
+    downloader = PhotoDownloader()
+    for chunk in in_chunks(products, DOWNLOADED_TOGETHER):
+        fetched = iter(downloader.fetch_all([photo for p in chunk for photo in p.photos[:most]]))
+        for product in chunk:
+            yield replace(product, photos=tuple(islice(fetched, len(product.photos[:most]))))
 
 
 def download_photos(products: Dataset, problems: Problems) -> Dataset:

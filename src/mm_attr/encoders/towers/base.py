@@ -1,18 +1,20 @@
 """A frozen pretrained transformer from the Hub or a folder."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from transformers import AutoModel
 
 from mm_attr.encoders.interface import PhotoEncoder
 from mm_attr.encoders.weights import rounded, weights_digest
 from mm_attr.hub.folders import apply_umask
 
-POOLED_BLOCKS = 5  # of equal size, in a photo's features
+BLOCKS = 3
 
 
 class Tower(PhotoEncoder):
@@ -38,9 +40,19 @@ class Tower(PhotoEncoder):
     def fingerprint(self) -> str:
         return weights_digest(self.model, self.family)
 
+    @classmethod
+    def scaled(cls, pixels: Tensor, dtype: torch.dtype) -> Tensor:
+        mean, std = pixels.new_tensor(cls.pixel_scale)[..., None, None]
+        return ((pixels - mean) / std).to(dtype)
+
+    @classmethod
+    def layers(cls, vision: Any, scaled: Tensor) -> Iterable[Tensor]:
+        """Return each layer's `[batch, tokens, size]` states, and last the pooled vector's."""
+        output = vision(pixel_values=scaled, output_hidden_states=True)
+        return [*output.hidden_states[1:], output.pooler_output[:, None]]
+
     def forward(self, pixels: Tensor) -> Tensor:
-        mean, std = pixels.new_tensor(self.pixel_scale)[..., None, None]
-        scaled = ((pixels - mean) / std).to(self.model.dtype)
+        scaled = self.scaled(pixels, self.model.dtype)
         vision = getattr(self.model, "vision_model", self.model)
         output = vision(pixel_values=scaled, output_hidden_states=True)
         middle = output.hidden_states[2 * (len(output.hidden_states) - 1) // 3]
@@ -49,11 +61,25 @@ class Tower(PhotoEncoder):
         return torch.cat([*pooled, output.pooler_output.float()], dim=1)
 
 
-class PhotoHalf(Tower):
-    """A tower without its text half, which a model that has read its names no longer needs."""
+class PhotoHalf(PhotoEncoder):
+    """A tower without its text half, which a model that has read its names no longer needs.
+
+    A photo's features are `BLOCKS` unit vectors: the means of an early and a late layer, which
+    still hold colour and texture, and then the pooled vector.
+    """
+
+    cpu_batch = 4
 
     def __init__(self, model: Any, kind: type[Tower]) -> None:
-        PhotoEncoder.__init__(self)
-        self.model, self.size = rounded(model), POOLED_BLOCKS * model.config.hidden_size
-        self.family, self.pixel_scale = kind.family, kind.pixel_scale
-        self.first_patch = kind.first_patch
+        super().__init__()
+        self.model: Any = rounded(model)
+        self.kind = kind
+        self.size = BLOCKS * model.config.hidden_size
+
+    def fingerprint(self) -> str:
+        return weights_digest(self.model, self.kind.family, "half")
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        *layers, pooled = self.kind.layers(self.model, self.kind.scaled(pixels, self.model.dtype))
+        chosen = layers[(len(layers) - 1) // 3], layers[2 * (len(layers) - 1) // 3], pooled
+        return torch.cat([functional.normalize(x.float().mean(dim=1)) for x in chosen], dim=1)

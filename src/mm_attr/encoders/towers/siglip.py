@@ -1,8 +1,10 @@
 """SigLIP, which puts photos and texts in one space."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,6 +14,8 @@ from transformers import AutoTokenizer
 from mm_attr.catalogue.streams import in_chunks
 from mm_attr.encoders.interface import TextEncoder
 from mm_attr.encoders.towers.base import Tower
+from mm_attr.encoders.towers.merging import merged_layers
+from mm_attr.encoders.weights import frozen_digest
 
 TEXT_BATCH = 32
 
@@ -26,6 +30,14 @@ class Siglip(Tower, TextEncoder):
     def save(self, folder: Path) -> None:
         super().save(folder)
         self.tokenizer.save_pretrained(folder)
+
+    @classmethod
+    def layers(cls, vision: Any, scaled: Tensor) -> Iterable[Tensor]:
+        return merged_layers(vision, scaled)
+
+    @cached_property
+    def cache_name(self) -> str:
+        return frozen_digest(self.model.text_model, self.family)
 
     def image_size(self, catalogue_size: Sequence[int]) -> list[int]:
         return [self.model.config.vision_config.image_size] * 2

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from datasets import Dataset
 
 from mm_attr.attributes.decoding.prediction import Prediction
-from mm_attr.attributes.predicting.predictor import given_problems
+from mm_attr.attributes.predicting.given import given_problems, given_values
 from mm_attr.attributes.predicting.run import (
     CHUNK_ROWS,
     PredictionRun,
@@ -28,7 +28,7 @@ from mm_attr.encoders.processes import start_processes
 from mm_attr.errors import PhotoError
 from mm_attr.review.file import review_line
 from mm_attr.schema.problems import UNUSABLE_PHOTO
-from mm_attr.schema.product import Product
+from mm_attr.schema.product import MAX_PHOTOS, Product
 from mm_attr.workflows.fill.summary import FillSummary
 from mm_attr.workflows.fill.workspace import Workspace
 from mm_attr.workflows.report.page import Report
@@ -84,7 +84,12 @@ class Filling:
         for number, chunk in enumerate(in_chunks(rows, CHUNK_ROWS)):
             if number % processes.num_processes == processes.process_index:
                 products = [self.source.product(row, n) for n, row in chunk]
-                key = digest([(p, self.run.uses_photos and version_of(p.photo)) for p in products])
+                key = digest(
+                    [
+                        (p, self.run.uses_photos and list(map(version_of, p.photos[:MAX_PHOTOS])))
+                        for p in products
+                    ]
+                )
                 if not self.workspace.has(number, key):
                     yield number, key, products
 
@@ -116,8 +121,10 @@ class Filling:
         sure = sure_choices(prediction, self.run.predictor.calibration, self.summary.precision)
         result = _Result({}, {}, [], prediction.problems, prediction.evidence)
         confidences = prediction.confidences
-        for name in product.blanks:
-            if text := name in sure and self.source.labels.written(name, sure[name][0]):
+        labels = self.source.labels
+        for name in (name for name in product.blanks if name not in prediction.inapplicable):
+            is_allowed = name in sure and labels.may_guess(name, sure[name][0])
+            if text := is_allowed and labels.written(name, sure[name][0]):
                 result.cells[name] = text
             elif name in confidences:
                 result.doubts[name] = round(confidences[name], 4)
@@ -157,7 +164,8 @@ class Filling:
                     report.consider(product, result.doubts)
                 cells, problems = result.cells, result.problems
             else:
-                known = Product(labels=source.labels.read(row)).known
-                cells, problems = {}, given_problems(self.run.predictor.schema, known)
+                schema = self.run.predictor.schema
+                known = given_values(schema, Product(labels=source.labels.read(row)))
+                cells, problems = {}, given_problems(schema, known)
             summary.problems.add_all(source.product_id(row, number), problems)
             yield cells

@@ -1,6 +1,7 @@
 """The matcher as a member of the sequential model, with the frozen encoders that it reads."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, cast
 
 import torch
@@ -8,38 +9,58 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
 from mm_attr.attributes.modeling.label_scores import LabelScorer
-from mm_attr.attributes.modeling.matcher.reading import Examples, Fitted, Reading, views
-from mm_attr.attributes.modeling.matcher.scorer import SIGNALS, ValueScorer
-from mm_attr.attributes.processing.processor import TEXT_PARTS
+from mm_attr.attributes.modeling.matcher import likeness
+from mm_attr.attributes.modeling.matcher.names import Signals
+from mm_attr.attributes.modeling.matcher.reading import Fitted, Reading
+from mm_attr.attributes.modeling.matcher.scorer import (
+    MEMBER_SIGNALS,
+    SIGNALS,
+    ValueScorer,
+    standing,
+)
+from mm_attr.attributes.modeling.matcher.wording import Wording
 from mm_attr.encoders.pixels import zeros_where_absent
-from mm_attr.encoders.sentences import SentenceNetwork
+from mm_attr.encoders.sentences import TEXT_PARTS, SentenceNetwork
 from mm_attr.encoders.towers import TOWERS
-from mm_attr.encoders.towers.base import POOLED_BLOCKS, PhotoHalf
+from mm_attr.encoders.towers.base import PhotoHalf
 from mm_attr.encoders.weights import Tensors
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import Schema
 
+MATCHER_INPUTS = ("sentence_ids", "gram_ids", "gram_zones", "tower_pixels")
+LATER_ATTRIBUTES = 3  # that inform each one
+
+Match = Mapping[str, Tensor]  # the matcher's fields of `Memory`
+
 
 class Matcher(Fitted, LabelScorer):
-    """Gives logits that can be used alone, or added to another member's.
+    """Scores the steps of a chain alone, or together with the network.
 
-    `chains` is `[labelled, positions]`: the labels of the products that it learnt from.
+    Attributes:
+        chains: `[labelled, positions]`, the labels of the products that it learnt from.
+        blend: `[kinds of evidence, attributes, 2]`, the network's weight and its own.
     """
 
     chains: Tensor
+    blend: Tensor
 
     def __init__(
-        self, schema: Schema, ngrams: int, text: SentenceNetwork | None, photo: PhotoHalf | None
+        self, schema: Schema, text: SentenceNetwork | None, photo: PhotoHalf | None
     ) -> None:
         super().__init__(schema)
-        self.schema, self.ngrams, self.text, self.photo = schema, ngrams, text, photo
-        names = ("look", "subject", "meaning", "wording")
-        self.examples = nn.ModuleDict({name: Examples() for name in names})
-        self.attributes = nn.ModuleList(ValueScorer(each, ngrams) for each in schema.attributes)
+        self.schema, self.text, self.photo, self.wording = schema, text, photo, Wording()
+        self.examples = nn.ModuleDict({name: likeness.Examples() for name in likeness.VIEWS})
+        self.attributes = nn.ModuleList(map(ValueScorer, schema.attributes))
 
     @property
     def scorers(self) -> list[ValueScorer]:
         return cast(list[ValueScorer], list(self.attributes))
+
+    @cached_property
+    def steps(self) -> list[slice]:
+        """Each attribute's positions in the chain."""
+        names = [position.attribute.name for position in self.schema.positions]
+        return [slice(names.index(n), names.index(n) + names.count(n)) for n in self.schema.names]
 
     def describe(self) -> dict[str, Any]:
         """Return what `from_description` needs, for the model's config."""
@@ -50,10 +71,9 @@ class Matcher(Fitted, LabelScorer):
             for name, tensor in module.named_buffers(recurse=False)
         }
         return {
-            "ngrams": self.ngrams,
             "text": self.text and _settings(self.text.model),
             "photo": self.photo and _settings(self.photo.model),
-            "family": self.photo and self.photo.family,
+            "family": self.photo and self.photo.kind.family,
             "tensors": tensors,
         }
 
@@ -65,104 +85,127 @@ class Matcher(Fitted, LabelScorer):
             for name in ("text", "photo")
         )
         photo = photo and PhotoHalf(photo, TOWERS[saved["family"]])
-        matcher = cls(schema, saved["ngrams"], text and SentenceNetwork(text), photo)
+        matcher = cls(schema, text and SentenceNetwork(text), photo)
         for full_name, (shape, dtype) in saved["tensors"].items():
             path, _, name = full_name.rpartition(".")
             empty = torch.zeros(shape, dtype=getattr(torch, dtype))
             matcher.get_submodule(path).register_buffer(name, empty)
         return matcher
 
-    def read(
-        self,
-        sentence_ids: Tensor | None = None,
-        ngram_ids: Tensor | None = None,
-        ngram_weights: Tensor | None = None,
-        ngram_in_title: Tensor | None = None,
-        pixel_values: Tensor | None = None,
-        image_features: Tensor | None = None,
-        image_mask: Tensor | None = None,
-        **_: Any,
-    ) -> Reading:
-        """Run the frozen encoders on a processor's output."""
-        given = [x for x in (sentence_ids, image_features, pixel_values) if x is not None]
-        if not given:
-            raise InputError("This model reads sentences: pass all of the processor's output.")
-        nothing = torch.zeros(len(given[0]), 1, device=given[0].device)
-        photos = nothing.expand(-1, self.photo.size if self.photo else POOLED_BLOCKS)
-        present = nothing[:, 0] == 0 if image_mask is None else image_mask.bool()
-        if self.photo and image_features is not None:
-            photos = image_features.float() * present[:, None]
-        elif self.photo and pixel_values is not None and present.any():
-            found = self.photo(pixel_values[present]).half().float()  # as the cache rounds them
-            photos = zeros_where_absent(found, present)
-        if not self.text or sentence_ids is None:
-            size = self.text.model.config.hidden_size if self.text else 1
-            sentences = nothing[..., None].expand(-1, TEXT_PARTS, size)
-            return Reading(photos, sentences, nothing.long(), nothing, nothing.bool())
-        if ngram_ids is None or ngram_weights is None or ngram_in_title is None:
-            raise InputError("This model also reads n-grams: pass all of the processor's output.")
-        sentences = self.text(sentence_ids.flatten(0, 1)).unflatten(0, (-1, TEXT_PARTS))
-        return Reading(photos, sentences, ngram_ids, ngram_weights, ngram_in_title)
+    def read(self, inputs: Mapping[str, Tensor], has_text: bool, has_photo: Tensor) -> Reading:
+        """Run the frozen encoders on a processor's output. They round as the cache does."""
+        reading = Reading.empty(len(has_photo), self.photo, self.text).to(has_photo.device)
+        try:
+            if self.photo and has_photo.any():
+                found = self.photo(inputs["tower_pixels"][has_photo]).half().float()
+                reading.photos = zeros_where_absent(found, has_photo)
+            if self.text and has_text:
+                found = self.text(inputs["sentence_ids"].flatten(0, 1)).half().float()
+                reading.sentences = found.unflatten(0, (-1, TEXT_PARTS))
+                reading.gram_ids, reading.gram_zones = inputs["gram_ids"], inputs["gram_zones"]
+        except KeyError as error:
+            raise InputError(
+                f"This model reads {error}: pass all of the processor's output."
+            ) from None
+        return reading
 
-    def shared_kernels(self, reading: Reading) -> Tensors:
-        """How alike each product and each labelled one are, as `[batch, labelled]`."""
-        alike = {name: self.examples[name](vectors) for name, vectors in views(reading).items()}
-        photos = (alike["look"] + alike["subject"]) / 2
-        texts = (alike["meaning"] + alike["wording"]) / 2
-        kinds = reading.has_photo.float() + reading.has_text
-        return {
-            "photos": photos,
-            "texts": texts,
-            "both": (photos + texts + 2 * photos * texts) / 4 * (photos * texts > 0),
-            "nearness": (photos + texts) / kinds.clamp(min=1)[:, None],
-        }
+    def views(self, reading: Reading) -> Tensors:
+        return likeness.views(reading, self.wording.sketch(reading))
 
-    def forward(
-        self, reading: Reading, rows: Tensor | None = None, ridges: list[Tensor] | None = None
-    ) -> Tensors:
-        """Return the matcher's fields of `Memory`.
+    def forward(self, reading: Reading) -> Tensors:
+        alike = {name: self.examples[name](x) for name, x in self.views(reading).items()}
+        shared = likeness.shared_kernels(alike)
+        near = likeness.nearness(shared, reading)
+        return self.match(reading, torch.ones_like(near), near, shared)
 
-        Leave-one-out passes the `rows` that each product may learn from, and each attribute's
-        `ridges` as they would be without the others.
+    def signals(
+        self, reading: Reading, rows: Tensor, near: Tensor, basis: Match | Sequence[Tensor]
+    ) -> Iterator[tuple[ValueScorer, Signals, Tensor]]:
+        """Yield each attribute's signals and scores, from the last to the first.
+
+        `rows` and `near` are `[batch, labelled]`. `basis` holds the shared kernels, or each
+        attribute's ridges as they would be without the labelled products that `rows` leaves out.
         """
-        shared, evidence = self.shared_kernels(reading), reading.evidence
-        rows = torch.ones_like(shared["both"]) if rows is None else rows
-        alone, far = rows.new_zeros(len(reading), len(self.is_ending)), []
-        for index, scorer in enumerate(self.scorers):
-            named = scorer.names(reading)
-            if ridges:
-                fitted = ridges[index]
-            else:
-                kernels = scorer.kernels(shared, scorer.profile_views(named))
-                fitted = torch.stack(kernels) @ scorer.duals
-            signals = named | scorer.learnt(fitted, rows)
-            alone[:, scorer.label_ids] = scorer(signals, evidence, rows)
-            far.append(scorer.likeness(shared, rows) < scorer.least_likeness[evidence])
+        mentions, evidence = self.wording.mentions(reading), reading.evidence
+        later: list[Tensor] = []
+        for index, scorer in reversed(list(enumerate(self.scorers))):
+            named = scorer.names(reading, mentions)
+            ridges = scorer.ridges(basis, named) if isinstance(basis, Mapping) else basis[index]
+            signals = named | scorer.learnt(ridges, rows, near)
+            if not scorer.attribute.is_path:
+                signals["later"] = scorer.lift(rows, later[-LATER_ATTRIBUTES:])
+            scores = scorer(signals, evidence, rows)
+            later.append(scorer.agreement(scores, rows))
+            yield scorer, signals, scores
+
+    def match(
+        self, reading: Reading, rows: Tensor, near: Tensor, basis: Match | Sequence[Tensor]
+    ) -> Tensors:
+        """Return the matcher's fields of `Memory`, from the same arguments as `signals`."""
+        alone, members = rows.new_zeros(2, len(reading), len(self.is_ending))
+        evidence, far = reading.evidence, []
+        for scorer, signals, scores in self.signals(reading, rows, near, basis):
+            alone[:, scorer.label_ids] = scores
+            far.append(scorer.likeness(near, rows) < scorer.least_likeness[evidence])
+            if scorer.attribute.is_set:
+                weights = scorer.member_weights[evidence, : len(MEMBER_SIGNALS), None]
+                found = torch.stack([signals[name] for name in MEMBER_SIGNALS], dim=2)
+                members[:, scorer.label_ids] = (found @ weights)[..., 0]
         return {
             "match_scores": self.with_descendants(alone),
+            "match_members": members,
             "match_rows": rows,
             "match_evidence": evidence,
-            "match_is_far": torch.stack(far, dim=1),
+            "match_is_far": torch.stack(far[::-1], dim=1),
         }
 
-    def agreements(self, earlier: Tensor) -> Iterator[Tensor]:
-        """For each attribute in `[batch, steps]` labels, yield which labelled products share it."""
-        positions = self.schema.positions[: earlier.shape[1]]
-        for name in dict.fromkeys(position.attribute.name for position in positions):
-            steps = [i for i, position in enumerate(positions) if position.attribute.name == name]
-            yield (earlier[:, None, steps] == self.chains[:, steps]).all(dim=2)
+    def earlier(self, index: int, rows: Tensor, chains: Tensor) -> Tensor:
+        """Return `[batch, values]` for an attribute, from `[batch, steps]` labels before it."""
+        agreements = (
+            (chains[:, None, steps] == self.chains[:, steps]).all(dim=2)
+            for steps in self.steps[:index]
+        )
+        return self.scorers[index].lift(rows, agreements)
 
-    def logits(self, memory: Mapping[str, Tensor], chain: Tensor, steps: int) -> Tensor:
-        """Return `[batch, steps, labels]` for the last `steps` of `chain`, which starts at BOS."""
-        logits = self.step_scores(memory["match_scores"], chain[:, -steps:])
-        first = chain.shape[1] - steps
-        for step, position in enumerate(self.schema.positions[first : first + steps], first):
-            if step and not position.attribute.is_path:
-                scorer = self.scorers[self.schema.names.index(position.attribute.name)]
-                lift = scorer.earlier(memory["match_rows"], self.agreements(chain[:, 1 : step + 1]))
-                weight = scorer.weights[memory["match_evidence"], SIGNALS.index("earlier")]
-                logits[:, step - first, scorer.label_ids] += weight[:, None] * lift
-        return logits
+    def value_scores(self, index: int, match: Match, products: Tensor, chains: Tensor) -> Tensor:
+        """Return `[chains, values]` for an attribute. `products` has each one's row of `match`."""
+        scorer = self.scorers[index]
+        scores = match["match_scores"][:, 1, scorer.label_ids][products]
+        if not (index and len(scorer.known)):
+            return scores
+        weight = scorer.weights[match["match_evidence"][products], SIGNALS.index("earlier"), None]
+        return scores + weight * self.earlier(index, match["match_rows"][products], chains)
+
+    def step(
+        self, match: Match, products: Tensor, chains: Tensor, network: Tensor | None = None
+    ) -> Tensor:
+        """Return the logits of the position that follows `[chains, steps]` labels.
+
+        `network` has the network's logits for that position.
+        """
+        position = self.schema.positions[chains.shape[1]]
+        index = self.schema.names.index(position.attribute.name)
+        logits = match["match_scores"][products, 0, position.span]
+        if position.level:  # a path's ending scores as the node before it does
+            logits[:, 0] = match["match_scores"][products, 1, chains[:, -1]]
+        elif not position.attribute.is_path:
+            places = self.scorers[index].label_ids - position.no_value_id
+            logits[:, places] = self.value_scores(index, match, products, chains)
+        if network is None:
+            return logits
+        theirs, own = self.blend[match["match_evidence"][products], index, :, None].unbind(dim=1)
+        return theirs * network + own * logits
+
+    def members(self, match: Match, chains: Tensor) -> Tensors:
+        """Return each set's `[batch, values]` odds of holding a value, given the best `chains`."""
+        odds, products = {}, torch.arange(len(chains), device=chains.device)
+        for index, scorer in enumerate(self.scorers):
+            if scorer.attribute.is_set:
+                weights = scorer.member_weights[match["match_evidence"], len(MEMBER_SIGNALS) :]
+                placed = standing(self.value_scores(index, match, products, chains))
+                rest = match["match_members"][:, scorer.label_ids]
+                odds[scorer.attribute.name] = rest + (placed @ weights[..., None])[..., 0]
+        return odds
 
 
 def _settings(model: Any) -> dict[str, Any]:

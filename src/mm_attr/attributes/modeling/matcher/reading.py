@@ -1,17 +1,15 @@
-"""What the frozen encoders make of a batch of products, and how alike two products are."""
+"""What the frozen encoders make of a batch of products."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 
-import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
 from mm_attr.attributes.configuration import INPUTS
-from mm_attr.encoders.towers.base import POOLED_BLOCKS
-
-SKETCH_SIZE = 2048
+from mm_attr.encoders.sentences import TEXT_PARTS, SentenceNetwork
+from mm_attr.encoders.towers.base import BLOCKS, PhotoHalf
 
 
 class Fitted(nn.Module):
@@ -29,20 +27,41 @@ class Reading:
     Attributes:
         photos: `[batch, features]`, from a tower, whose pooled vector comes last.
         sentences: `[batch, parts, size]` unit vectors for the parts of the text.
-        ngram_ids: `[batch, grams]`, as are `ngram_weights` and the mask `ngram_in_title`.
+        gram_ids: `[batch, grams]`, as is `gram_zones`.
     """
 
     photos: Tensor
     sentences: Tensor
-    ngram_ids: Tensor
-    ngram_weights: Tensor
-    ngram_in_title: Tensor
+    gram_ids: Tensor
+    gram_zones: Tensor
 
     def __len__(self) -> int:
         return len(self.photos)
 
-    def __getitem__(self, rows: Tensor) -> "Reading":
+    def __getitem__(self, rows: Tensor | slice) -> "Reading":
         return Reading(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def empty(
+        cls, products: int, photo: PhotoHalf | None, text: SentenceNetwork | None
+    ) -> "Reading":
+        """What these encoders make of products that have nothing."""
+        grams = torch.zeros(products, 1, dtype=torch.int32)
+        photos = torch.zeros(products, photo.size if photo else BLOCKS)
+        return cls(
+            photos, torch.zeros(products, TEXT_PARTS, text.size if text else 1), grams, grams.byte()
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Reading"]) -> "Reading":
+        def joined(tensors: list[Tensor]) -> Tensor:
+            width = max(tensor.shape[-1] for tensor in tensors)
+            return torch.cat([functional.pad(x, (0, width - x.shape[-1])) for x in tensors])
+
+        return cls(*(joined([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+
+    def to(self, device: torch.device) -> "Reading":
+        return Reading(*(getattr(self, field.name).to(device) for field in fields(self)))
 
     @property
     def has_photo(self) -> Tensor:
@@ -59,52 +78,11 @@ class Reading:
         return with_text.where(self.has_text, INPUTS.index("image"))
 
     def only(self, inputs: str) -> "Reading":
-        text, photos = inputs != "image", inputs != "text"
-        grams = self.ngram_ids, self.ngram_weights * text, self.ngram_in_title
-        return Reading(self.photos * photos, self.sentences * text, *grams)
-
-    def ngram_matrix(self, size: int, title_only: bool) -> sparse.csr_array:
-        """Return `[batch, size]`, with a one for each n-gram that is there."""
-        present = (self.ngram_weights > 0) & (self.ngram_in_title | (not title_only))
-        places = present.nonzero()[:, 0].cpu().numpy(), self.ngram_ids[present].cpu().numpy()
-        return sparse.csr_array((np.ones(len(places[0]), np.float32), places), (len(self), size))
-
-    def sketch(self) -> Tensor:
-        """Fold the n-grams into `[batch, SKETCH_SIZE]`: angles survive, and the wording doesn't."""
-        ids = self.ngram_ids
-        signs = 1 - 2 * ((ids * 2654435761 >> 20) & 1)
-        folded = torch.zeros(len(self), SKETCH_SIZE, device=ids.device)
-        return folded.scatter_add_(1, ids % SKETCH_SIZE, signs * self.ngram_weights.float())
-
-
-class Examples(Fitted):
-    """The labelled products, as unit vectors around the catalogue's mean, in one view of them."""
-
-    mean: Tensor
-    vectors: Tensor
-
-    def fit(self, vectors: Tensor, labelled: int) -> None:
-        """The first `labelled` rows are kept, and all of them set the mean."""
-        present = vectors.any(dim=1)
-        # The extra row keeps a lone product from vanishing into its own mean.
-        self.keep(mean=vectors.sum(dim=0) / (present.sum() + 1))
-        self.keep(vectors=self._centred(vectors[:labelled]).half())
-
-    def _centred(self, vectors: Tensor) -> Tensor:
-        return functional.normalize(vectors - self.mean) * vectors.any(dim=1, keepdim=True)
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        """Return a `[batch, labelled]` kernel, with zeros where either product lacks the view."""
-        own, theirs = self._centred(vectors).half().float(), self.vectors.float()
-        return (own @ theirs.T - 1).exp() * own.any(dim=1, keepdim=True) * theirs.any(dim=1)
-
-
-def views(reading: Reading) -> dict[str, Tensor]:
-    """The `[batch, size]` vectors by which products are compared, whatever the attribute."""
-    blocks = functional.normalize(reading.photos.unflatten(1, (POOLED_BLOCKS, -1)), dim=2)
-    return {
-        "look": blocks[:, 0],  # a middle layer, which still holds colour and texture
-        "subject": blocks[:, -1],
-        "meaning": reading.sentences.sum(dim=1),
-        "wording": reading.sketch(),
-    }
+        if inputs == "image":
+            return replace(
+                self,
+                sentences=self.sentences * 0,
+                gram_ids=self.gram_ids[:, :1] * 0,
+                gram_zones=self.gram_zones[:, :1],
+            )
+        return replace(self, photos=self.photos * 0) if inputs == "text" else self

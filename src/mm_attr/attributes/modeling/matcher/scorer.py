@@ -4,20 +4,35 @@ from collections.abc import Iterable, Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
+from mm_attr.attributes.modeling.matcher.likeness import SHARED_KERNELS, Examples
 from mm_attr.attributes.modeling.matcher.names import Names, Signals
-from mm_attr.attributes.modeling.matcher.reading import Examples, Fitted
-from mm_attr.schema.chain import UNKNOWN, Attribute
+from mm_attr.attributes.modeling.matcher.reading import Fitted
+from mm_attr.schema.chain import Attribute
 
-KERNELS = ("photos", "texts", "both", "photo profiles", "text profiles")
+PROFILES = ("photo profiles", "text profiles")
+KERNELS = (*SHARED_KERNELS, *PROFILES)
 SIGNALS = (
-    *("photo", "title", "second", "last", "usual photo", "usual text", "popularity", "depth"),
-    *("words in title", "letters in title", "words in text", "letters in text", "long mention"),
-    *("count", "seen", "branch count", "branch", *KERNELS, "earlier"),
+    *("photo", "title", "middle", "last", "usual photo", "usual text", "popularity", "overlap"),
+    *(f"{kind} in {zone}" for kind in ("words", "letters") for zone in ("head", "opening", "text")),
+    *(
+        "long mention",
+        "plainness",
+        "depth",
+        "branch size",
+        "path's meaning",
+        "path in head",
+        "path in text",
+    ),
+    *("count", "seen", "branch count", "branch", "nearest", *KERNELS, "later", "earlier"),
 )
-RIDGE_SCALE = 3.0
-EARLIER_SMOOTHING = 3.0  # in products
+# Whether a value belongs to a set rests on its place among the values, and on these.
+MEMBER_SIGNALS = ("words in head", "words in text", "count", *KERNELS)
+RIDGE_SCALE, NEAREST_SCALE = 3.0, 8.0
+SMOOTHING = 3.0  # in products
 IMPOSSIBLE = -200.0
+MOST_ODDS = 8.0
 
 
 class ValueScorer(Fitted):
@@ -25,70 +40,87 @@ class ValueScorer(Fitted):
 
     Attributes:
         label_ids: `[values]`, each value's id in the chain.
-        listed: `[values]`, whether a value could be written with no label of it.
-        answers: `[labelled]`, each labelled product's value, or `UNKNOWN`.
+        listed: Whether a value can be written with no label of it.
+        known: The labelled products that have a label for this attribute.
         seen: The values that some product has.
-        duals: `[kernels, labelled, seen]`, the solutions of the kernel ridge regressions.
-        weights: `[kinds of evidence, signals]`.
+        answers: `[known, seen]`, a mask of each product's values.
+        duals: `[kernels, known, seen]`, the solutions of the kernel ridge regressions.
+        weights: `[kinds of evidence, signals]`, as `member_weights` is for a set's members.
         least_likeness: `[kinds of evidence]`. The labels vouch for no product below it.
     """
 
     label_ids: Tensor
     listed: Tensor
-    answers: Tensor
+    known: Tensor
     seen: Tensor
+    answers: Tensor
     duals: Tensor
     weights: Tensor
+    member_weights: Tensor
     least_likeness: Tensor
 
-    def __init__(self, attribute: Attribute, ngrams: int) -> None:
+    def __init__(self, attribute: Attribute) -> None:
         super().__init__()
-        self.names = Names(attribute, ngrams)
-        self.profiles = nn.ModuleDict({"photo": Examples(), "text": Examples()})
+        self.attribute, self.names = attribute, Names(attribute)
+        self.profiles = nn.ModuleDict({name: Examples() for name in PROFILES})
 
-    def profile_views(self, named: Signals) -> dict[str, Tensor]:
+    def profile_views(self, named: Signals) -> Signals:
         """How a product scores on the seen names: a view of it that ignores other attributes."""
-        text = ("title", "last", "letters in title", "letters in text", "words in text")
-        found = {"photo": named["photo"], "text": torch.stack([named[n] for n in text]).sum(dim=0)}
-        seen = {view: scores[:, self.seen] for view, scores in found.items()}
-        return {view: x - x.mean(dim=1, keepdim=True) for view, x in seen.items()}
+        text = ("title", "last", "letters in head", "letters in opening", "words in text")
+        found = (
+            named["photo"][:, self.seen],
+            torch.stack([named[n][:, self.seen] for n in text]).sum(0),
+        )
+        # The column of zeros keeps the view from being empty where nothing is labelled.
+        centred = (functional.pad(x - x.mean(dim=1, keepdim=True), (0, 1)) for x in found)
+        return dict(zip(PROFILES, centred, strict=True))
 
-    def kernels(self, shared: Mapping[str, Tensor], profiles: Mapping[str, Tensor]) -> list[Tensor]:
-        """Return `[batch, labelled]` for each of `KERNELS`."""
-        own = [self.profiles[view](x) for view, x in profiles.items()]
-        return [shared["photos"], shared["texts"], shared["both"], *own]
+    def ridges(self, shared: Mapping[str, Tensor], named: Signals) -> Tensor:
+        """Return `[kernels, batch, seen]`."""
+        kernels = [shared[name][:, self.known] for name in SHARED_KERNELS]
+        kernels += [self.profiles[name](x) for name, x in self.profile_views(named).items()]
+        return torch.stack(kernels) @ self.duals
+
+    def _spread(self, seen: Tensor) -> Tensor:
+        """Widen the last dimension from the seen values to all of them."""
+        spread = seen.new_zeros(*seen.shape[:-1], len(self.label_ids))
+        return spread.index_copy_(-1, self.seen, seen)
 
     def counts(self, rows: Tensor) -> Tensor:
-        known = self.answers != UNKNOWN
-        totals = rows.new_zeros(len(rows), len(self.label_ids))
-        return totals.index_add_(1, self.answers[known], rows[:, known])
+        return self._spread(rows[:, self.known] @ self.answers.float())
 
-    def learnt(self, ridges: Tensor, rows: Tensor) -> Signals:
-        """The signals that come from labels. `ridges` is `[kernels, batch, seen]`."""
-        counts = self.counts(rows)
-        spread = ridges.new_zeros(*ridges.shape[:2], counts.shape[1])
-        spread[..., self.seen] = RIDGE_SCALE * ridges
-        signals = dict(zip(KERNELS, spread, strict=True))
-        under = self.names.with_descendants(signals["photos"] + signals["texts"])
-        return signals | {
-            "count": (counts + 0.5).log(),
-            "seen": counts.clamp(max=1),
-            "branch count": self.names.branch_share(counts, 0.5),
-            "branch": self.names.with_ancestors(under) / RIDGE_SCALE,
-        }
+    def learnt(self, ridges: Tensor, rows: Tensor, nearness: Tensor) -> Signals:
+        """The signals that come from labels."""
+        counts, (products, values) = self.counts(rows), self.answers.nonzero(as_tuple=True)
+        near = (nearness * rows)[:, self.known[products]]
+        nearest = near.new_zeros(len(rows), len(self.seen))
+        nearest.scatter_reduce_(1, values.expand_as(near), near, "amax")
+        signals = dict(zip(KERNELS, self._spread(RIDGE_SCALE * ridges), strict=True))
+        signals |= {"count": (counts + 0.5).log(), "seen": counts.clamp(max=1)}
+        signals["nearest"] = self._spread(NEAREST_SCALE * nearest)
+        if self.attribute.is_path:
+            under = self.names.with_descendants(signals["photos"] + signals["texts"])
+            signals["branch"] = self.names.along_path(under)
+            signals["branch count"] = self.names.branch_share(counts, 0.5)
+        return signals
 
-    def earlier(self, rows: Tensor, agrees: Iterable[Tensor]) -> Tensor:
-        """How much likelier each value is among the products that share the earlier values.
+    def lift(self, rows: Tensor, agreements: Iterable[Tensor]) -> Tensor:
+        """How much likelier each value is among the products that agree on other attributes.
 
-        `agrees` has a `[batch, labelled]` mask for each earlier attribute.
+        `agreements` has `[batch, labelled]` weights for each of those attributes.
         """
         counts = self.counts(rows) + 0.5
         usual = counts / counts.sum(dim=1, keepdim=True)
         lift = torch.zeros_like(usual)
-        for sharing in agrees:
-            among = self.counts(rows * sharing) + EARLIER_SMOOTHING * usual
+        for agrees in agreements:
+            among = self.counts(rows * agrees) + SMOOTHING * usual
             lift += (among / among.sum(dim=1, keepdim=True) / usual).log()
         return lift
+
+    def agreement(self, scores: Tensor, rows: Tensor) -> Tensor:
+        """Return `[batch, labelled]`: the chance of sharing each labelled product's value."""
+        chances = scores.exp()[:, self.seen] @ self.answers.float().T
+        return torch.zeros_like(rows).index_copy_(1, self.known, chances)
 
     def possible(self, rows: Tensor) -> Tensor:
         """A value that only left-out products have would not have been known."""
@@ -96,12 +128,21 @@ class ValueScorer(Fitted):
 
     def forward(self, signals: Signals, evidence: Tensor, rows: Tensor) -> Tensor:
         """Return `[batch, values]` log-probabilities, before any earlier value is known."""
-        weights = self.weights[evidence]
-        terms = (weights[:, SIGNALS.index(name), None] * x for name, x in signals.items())
-        scores = sum(terms, torch.zeros(())).log_softmax(dim=1).clamp(min=IMPOSSIBLE / 2)
-        return scores.masked_fill(~self.possible(rows), IMPOSSIBLE)
+        weights, possible = self.weights[evidence], self.possible(rows)
+        scores = torch.zeros_like(possible, dtype=weights.dtype)
+        for name, signal in signals.items():
+            scores.addcmul_(weights[:, SIGNALS.index(name), None], signal)
+        scores = scores.masked_fill(~possible, -1e4).log_softmax(dim=1)
+        return scores.clamp(min=IMPOSSIBLE / 2).masked_fill(~possible, IMPOSSIBLE)
 
-    def likeness(self, shared: Mapping[str, Tensor], rows: Tensor) -> Tensor:
+    def likeness(self, nearness: Tensor, rows: Tensor) -> Tensor:
         """Return `[batch]`: how alike the nearest product with a label for this attribute is."""
-        usable = shared["nearness"] * rows * (self.answers != UNKNOWN)
-        return nn.functional.pad(usable, (0, 1)).amax(dim=1)
+        return functional.pad((nearness * rows)[:, self.known], (0, 1)).amax(dim=1)
+
+
+def standing(scores: Tensor) -> Tensor:
+    """Return `[batch, values, 3]`: each value's odds, its gap to the best one, and a one."""
+    logs = scores.log_softmax(dim=1)
+    odds = logs - (1 - logs.exp()).clamp(min=1e-6).log()
+    gaps = logs - logs.amax(dim=1, keepdim=True)
+    return torch.stack([odds.clamp(max=MOST_ODDS), gaps, torch.ones_like(logs)], dim=2)

@@ -1,46 +1,71 @@
 """Fitting the matcher to what its encoders have read."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from mm_attr.attributes.configuration import INPUTS
+from mm_attr.attributes.modeling.matcher import likeness
 from mm_attr.attributes.modeling.matcher.member import Matcher
-from mm_attr.attributes.modeling.matcher.names import Names
-from mm_attr.attributes.modeling.matcher.reading import Reading, views
-from mm_attr.attributes.modeling.matcher.scorer import KERNELS, SIGNALS, ValueScorer
+from mm_attr.attributes.modeling.matcher.reading import Reading
+from mm_attr.attributes.modeling.matcher.scorer import (
+    KERNELS,
+    MEMBER_SIGNALS,
+    PROFILES,
+    SIGNALS,
+    ValueScorer,
+    standing,
+)
+from mm_attr.attributes.training.matcher import weights
 from mm_attr.attributes.training.matcher.ridge import fit_ridge
-from mm_attr.attributes.training.matcher.weights import fit_weights, starting_weights
 from mm_attr.encoders.weights import Tensors
-from mm_attr.schema.chain import UNKNOWN
 
 BATCH_ROWS = 128
-MAX_WEIGHING_CELLS = 2_000_000  # rows times values; a few weights need no more
-POPULARITY_ROUNDS, POPULARITY_FLOOR = 2, 1e-3
+MAX_HELD_OUT = 2000  # for an attribute; a few weights and a calibration need no more
+CANDIDATES = 48  # of a product's likeliest values set the weights
 FAR_SHARE = 0.05  # of labelled products are further from the rest than a blank may be
 SEES = {"both": KERNELS, "text": ("texts", "text profiles"), "image": ("photos", "photo profiles")}
 
+Labels = Sequence[Mapping[str, Any]]
 
-def survey(names: Names, catalogue: Reading) -> None:
-    """Note how the whole catalogue, labelled or not, scores on the names.
 
-    A shop sells few kinds of things, so its other products tell which branches are likely.
-    """
-    batches = [catalogue[rows] for rows in torch.arange(len(catalogue)).split(BATCH_ROWS)]
-    photo, text = torch.zeros(2, len(names.lengths))
-    for signals in map(names, batches):
-        photo += signals["photo"].sum(dim=0)
-        text += (signals["title"] + signals["last"]).sum(dim=0) / 2
-    photo, text = photo / catalogue.has_photo.sum(), text / catalogue.has_text.sum()
-    names.keep(usual_photo=photo.nan_to_num(), usual_text=text.nan_to_num())
-    weights = dict(zip(SIGNALS, starting_weights(names.attribute.is_path, 0), strict=True))
-    names.keep(popularity=torch.zeros_like(photo))
-    scores = torch.cat([sum(weights[n] * x for n, x in names(b).items()) for b in batches])  # type: ignore[misc]
-    for _ in range(POPULARITY_ROUNDS):
-        shares = (scores + weights["popularity"] * names.popularity).softmax(dim=1).mean(dim=0)
-        names.keep(popularity=names.branch_share(shares, POPULARITY_FLOOR))
+class Decisions(NamedTuple):
+    """Held-out rows of one attribute: `[rows, candidates, signals]`, two masks and a `[rows]`."""
+
+    signals: Tensor
+    possible: Tensor
+    answers: Tensor
+    likeness: Tensor
+
+
+def note_answers(matcher: Matcher, labels: Labels, listed: Collection[str]) -> None:
+    """Give the matcher its labelled products' values."""
+    schema = matcher.schema
+    chains = torch.tensor(list(map(schema.encode, labels)), dtype=torch.long)
+    matcher.keep(chains=chains.view(-1, len(schema.positions)))
+    matcher.keep(blend=torch.tensor([0.0, 1.0]).repeat(len(INPUTS), len(schema.names), 1))
+    for scorer, steps in zip(matcher.scorers, matcher.steps, strict=True):
+        name, values = scorer.attribute.name, scorer.attribute.values
+        ids = {value: id_ for p in schema.positions[steps] for value, id_ in p.label_ids.items()}
+        place = {value: index for index, value in enumerate(values)}
+        pairs = [
+            (row, place[value])
+            for row, cells in enumerate(labels)
+            for value in schema.spellings(name, cells[name])[
+                : None if scorer.attribute.is_set else 1
+            ]
+            if value in place
+        ]
+        rows, columns = torch.tensor(pairs, dtype=torch.long).view(-1, 2).T
+        (known, rows), (seen, columns) = (x.unique(return_inverse=True) for x in (rows, columns))
+        answers = torch.zeros(len(known), len(seen), dtype=torch.bool)
+        answers[rows, columns] = True
+        scorer.keep(label_ids=torch.tensor([ids[value] for value in values]))
+        scorer.keep(known=known, seen=seen, answers=answers, listed=torch.tensor(name in listed))
 
 
 @dataclass
@@ -50,90 +75,123 @@ class Fitting:
     matcher: Matcher
     labelled: Reading
     groups: Tensor
+    shared: Tensors = field(default_factory=dict)
     ridges: list[Tensor] = field(default_factory=list)  # held out, `[kernels, labelled, seen]`
 
     def fit(self, catalogue: Reading) -> None:
         """`catalogue` starts with the labelled products."""
-        for name, vectors in views(catalogue).items():
-            self.matcher.examples[name].fit(vectors, len(self.labelled))  # type: ignore[operator]
-        shared = self.matcher.shared_kernels(self.labelled)
-        self.ridges = [self._fit_ridges(scorer, shared) for scorer in self.matcher.scorers]
-        for scorer in self.matcher.scorers:
-            labels = int((scorer.answers != UNKNOWN).sum())
-            start = starting_weights(scorer.names.attribute.is_path, labels)
-            scorer.keep(
-                weights=start.repeat(len(INPUTS), 1), least_likeness=torch.zeros(len(INPUTS))
-            )
-        for inputs in INPUTS:
+        matcher, alike = self.matcher, {}
+        parts = [matcher.views(catalogue[rows]) for rows in batches(torch.arange(len(catalogue)))]
+        for name, examples in matcher.examples.items():
+            assert isinstance(examples, likeness.Examples)
+            examples.fit(torch.cat([part.pop(name) for part in parts]), len(self.labelled))
+            alike[name] = examples()
+        self.shared = likeness.shared_kernels(alike)
+        del alike
+        self._fit_ridges()
+        for scorer in matcher.scorers:
+            start = weights.starting_weights(scorer.attribute.is_path, len(scorer.known))
+            scorer.keep(weights=start.repeat(len(INPUTS), 1))
+            scorer.keep(member_weights=weights.STARTING_MEMBER_WEIGHTS.repeat(len(INPUTS), 1))
+            scorer.keep(least_likeness=torch.zeros(len(INPUTS)))
+        for inputs in INPUTS[::-1]:
             self._weigh(inputs)
 
-    def _fit_ridges(self, scorer: ValueScorer, shared: Tensors) -> Tensor:
-        batches = torch.arange(len(self.labelled)).split(BATCH_ROWS)
-        parts = [scorer.profile_views(scorer.names(self.labelled[rows])) for rows in batches]
-        profiles = {view: torch.cat([part[view] for part in parts]) for view in parts[0]}
-        for view, vectors in profiles.items():
-            scorer.profiles[view].fit(vectors, len(vectors))  # type: ignore[operator]
-        targets = (scorer.answers[:, None] == scorer.seen).float()
-        kernels = scorer.kernels(shared, profiles)
-        duals, held_out = zip(*(fit_ridge(k, targets, self.groups) for k in kernels), strict=True)
-        scorer.keep(duals=torch.stack(duals))
-        return torch.stack(held_out)
+    def _fit_ridges(self) -> None:
+        """Attributes that the same products have share the inverse of each shared kernel."""
+        scorers, together = self.matcher.scorers, defaultdict(list)
+        solved: dict[ValueScorer, list[tuple[Tensor, Tensor]]] = defaultdict(list)
+        for scorer in scorers:
+            together[tuple(scorer.known.tolist())].append(scorer)
+        for alike in together.values():
+            known, sizes = alike[0].known, [len(scorer.seen) for scorer in alike]
+            targets = torch.cat([scorer.answers for scorer in alike], dim=1).float()
+            for name in likeness.SHARED_KERNELS:
+                found = fit_ridge(self.shared[name][:, known], known, targets, self.groups)
+                for scorer, *own in zip(alike, *(x.split(sizes, 1) for x in found), strict=True):
+                    solved[scorer].append((own[0], own[1]))
+        for scorer, views in zip(scorers, self._profile_views(), strict=True):
+            for name, examples in scorer.profiles.items():
+                assert isinstance(examples, likeness.Examples)
+                examples.fit(views[name][scorer.known], len(scorer.known))
+                towards = examples(views[name])
+                towards[scorer.known] = examples()
+                found = fit_ridge(towards, scorer.known, scorer.answers.float(), self.groups)
+                solved[scorer].append(found)
+            scorer.keep(duals=torch.stack([dual for dual, _ in solved[scorer]]))
+        self.ridges = [torch.stack([each for _, each in solved[scorer]]) for scorer in scorers]
 
-    def rows_with(self, inputs: str) -> Tensor:
-        reading = self.labelled.only(inputs)
-        usable = reading.has_text | reading.has_photo
-        return (usable & (reading.evidence == INPUTS.index(inputs))).nonzero()[:, 0]
+    def _profile_views(self) -> Iterator[Tensors]:
+        parts = []
+        for rows in torch.arange(len(self.labelled)).split(BATCH_ROWS):
+            reading = self.labelled[rows]
+            mentions = self.matcher.wording.mentions(reading)
+            parts.append(
+                [s.profile_views(s.names(reading, mentions)) for s in self.matcher.scorers]
+            )
+        for views in zip(*parts, strict=True):
+            yield {name: torch.cat([each[name] for each in views]) for name in PROFILES}
 
-    def _others(self, rows: Tensor) -> Tensor:
-        return (self.groups[rows, None] != self.groups).float()
+    def rows_with(self, inputs: str, most: int | None = MAX_HELD_OUT) -> Tensor:
+        """Return labelled rows that have these inputs, and for each attribute at most `most`."""
+        text, photo = self.labelled.has_text, self.labelled.has_photo
+        usable = {"both": text & photo, "text": text, "image": photo}[inputs]
+        known = (scorer.known[usable[scorer.known]] for scorer in self.matcher.scorers)
+        return torch.cat([rows[:: 1 + len(rows) // most if most else 1] for rows in known]).unique()
 
-    def _ridges(self, index: int, rows: Tensor, inputs: str) -> Tensor:
-        sees = torch.tensor([kernel in SEES[inputs] for kernel in KERNELS])
-        return self.ridges[index][:, rows] * sees[:, None, None]
+    def _left_out(self, rows: Tensor, inputs: str) -> tuple[Reading, Tensor, Tensor, list[Tensor]]:
+        """Return the arguments of `Matcher.match`, as if it had not seen these rows' groups."""
+        reading = self.labelled[rows].only(inputs)
+        others = (self.groups[rows, None] != self.groups).float()
+        near = likeness.nearness({n: self.shared[n][rows] for n in ("photos", "texts")}, reading)
+        sees = torch.tensor([kernel in SEES[inputs] for kernel in KERNELS])[:, None, None]
+        return reading, others, near, [ridges[:, rows] * sees for ridges in self.ridges]
 
-    def decisions(self, index: int, rows: Tensor, inputs: str) -> tuple[Tensor, Tensor, Tensor]:
-        """Return an attribute's held-out `[rows, values, signals]`, its mask and its answers."""
-        matcher, scorer = self.matcher, self.matcher.scorers[index]
-        reading, others = self.labelled[rows].only(inputs), self._others(rows)
-        step = [p.attribute for p in matcher.schema.positions].index(scorer.names.attribute)
-        earlier = matcher.chains[rows, :step].clamp(min=0)  # a blank agrees with no product
-        signals = scorer.names(reading) | scorer.learnt(self._ridges(index, rows, inputs), others)
-        signals["earlier"] = scorer.earlier(others, matcher.agreements(earlier))
-        stacked = torch.stack(torch.broadcast_tensors(*map(signals.get, SIGNALS)), dim=2)
-        possible, answers = scorer.possible(others), scorer.answers[rows]
-        usable = possible.gather(1, answers[:, None])[:, 0]
-        return stacked[usable], possible[usable], answers[usable]
+    def decisions(self, inputs: str) -> dict[ValueScorer, Decisions]:
+        matcher, parts = self.matcher, defaultdict(list)
+        for rows in batches(self.rows_with(inputs)):
+            reading, others, near, ridges = self._left_out(rows, inputs)
+            own = torch.zeros_like(others).scatter_(1, rows[:, None], 1)
+            chains = matcher.chains[rows].clamp(min=0)  # a blank agrees with no product
+            for scorer, signals, scores in matcher.signals(reading, others, near, ridges):
+                signals["earlier"] = matcher.earlier(matcher.scorers.index(scorer), others, chains)
+                possible, answers = scorer.possible(others), scorer.counts(own) > 0
+                has = answers.any(dim=1)
+                best = (scores + 1000 * answers).topk(min(CANDIDATES, scores.shape[1])).indices
+                picked = [
+                    signals[name].expand_as(scores).gather(1, best) if name in signals else best * 0
+                    for name in SIGNALS
+                ]
+                masks = possible.gather(1, best), (answers & possible).gather(1, best)
+                found = torch.stack(picked, dim=2), *masks, scorer.likeness(near, others)
+                parts[scorer].append([each[has] for each in found])
+        return {s: Decisions(*map(torch.cat, zip(*p, strict=True))) for s, p in parts.items()}
 
     def _weigh(self, inputs: str) -> None:
-        kind, usable = INPUTS.index(inputs), self.rows_with(inputs)
-        shared = self.matcher.shared_kernels(self.labelled[usable].only(inputs))
-        for index, scorer in enumerate(self.matcher.scorers):
-            if not (known := scorer.answers[usable] != UNKNOWN).any():
+        kind, found = INPUTS.index(inputs), self.decisions(inputs)
+        for scorer in self.matcher.scorers:
+            if scorer not in found or not len(found[scorer].answers):
+                if inputs == "both":  # what the labels taught about the text still holds
+                    scorer.weights[kind] = scorer.weights[INPUTS.index("text")]
                 continue
-            likeness = scorer.likeness(shared, self._others(usable))[known]
-            scorer.least_likeness[kind] = likeness.quantile(FAR_SHARE)
-            stride = 1 + int(known.sum()) * len(scorer.label_ids) // MAX_WEIGHING_CELLS
-            decisions = self.decisions(index, usable[known][::stride], inputs)
-            scorer.weights[kind] = fit_weights(*decisions, scorer.weights[kind])
+            scorer.least_likeness[kind] = found[scorer].likeness.quantile(FAR_SHARE)
+            usable = found[scorer].answers.any(dim=1)
+            signals, possible, answers, _ = (each[usable] for each in found[scorer])
+            fitted = weights.fit_choice(signals, possible, answers, scorer.weights[kind].clone())
+            scorer.weights[kind] = fitted
+            if scorer.attribute.is_set:
+                own = signals[..., [SIGNALS.index(name) for name in MEMBER_SIGNALS]]
+                placed = standing((signals @ fitted).masked_fill(~possible, -1e3))
+                features = torch.cat([own, placed], dim=2)
+                scorer.member_weights[kind] = weights.fit_members(features, possible, answers)
 
-    def held_out(self, inputs: str) -> Iterator[tuple[Tensor, Tensors]]:
-        """Yield batches of rows, with the memory of a matcher that had not seen their groups."""
-        for rows in filter(len, self.rows_with(inputs).split(BATCH_ROWS)):
-            ridges = [self._ridges(index, rows, inputs) for index in range(len(self.ridges))]
-            yield rows, self.matcher(self.labelled[rows].only(inputs), self._others(rows), ridges)
+    def held_out(
+        self, inputs: str, most: int | None = MAX_HELD_OUT
+    ) -> Iterator[tuple[Tensor, Tensors]]:
+        """Yield batches of rows, with the match of a matcher that had not seen their groups."""
+        for rows in batches(self.rows_with(inputs, most)):
+            yield rows, self.matcher.match(*self._left_out(rows, inputs))
 
 
-def note_answers(matcher: Matcher, chains: Tensor, listed: set[str]) -> None:
-    """Give the matcher the labelled products' `[labelled, positions]` chains."""
-    matcher.keep(chains=chains)
-    for scorer in matcher.scorers:
-        attribute = scorer.names.attribute
-        steps = {i: p for i, p in enumerate(matcher.schema.positions) if p.attribute is attribute}
-        ids = {value: id_ for p in steps.values() for value, id_ in p.label_ids.items()}
-        label_ids = torch.tensor([ids[value] for value in attribute.values])
-        place = torch.full((len(matcher.schema.labels),), UNKNOWN)
-        place[label_ids] = torch.arange(len(label_ids))
-        deepest = chains[:, list(steps)].clamp(min=0)  # a deeper node has a higher id
-        answers = place[deepest.masked_fill(matcher.is_ending[deepest], 0).amax(dim=1)]
-        scorer.keep(label_ids=label_ids, answers=answers, seen=answers[answers >= 0].unique())
-        scorer.keep(listed=torch.full((len(label_ids),), attribute.name in listed))
+def batches(rows: Tensor) -> list[Tensor]:
+    return list(filter(len, rows.split(BATCH_ROWS)))

@@ -1,175 +1,176 @@
-"""Learning a catalogue with the matcher alone."""
+"""Learning a catalogue with the matcher."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
-from datasets import Dataset, concatenate_datasets
-from PIL import Image
-from torch.nn.utils.rnn import pad_sequence
+from datasets import Dataset
+from tqdm.auto import tqdm
 
 from mm_attr.attributes.configuration import INPUTS, AttributeConfig
 from mm_attr.attributes.decoding.marginals import read_beams
 from mm_attr.attributes.decoding.prediction import Prediction
+from mm_attr.attributes.modeling.base import AttributeModel
 from mm_attr.attributes.modeling.matcher.member import Matcher
 from mm_attr.attributes.modeling.matcher.reading import Reading
 from mm_attr.attributes.modeling.sequential import MultimodalSequentialForAttributes
 from mm_attr.attributes.predicting.predictor import ALTERNATIVES, AttributePredictor
+from mm_attr.attributes.predicting.reader import Reader
+from mm_attr.attributes.predicting.workers import run_batches
 from mm_attr.attributes.processing.processor import AttributeProcessor
 from mm_attr.attributes.processing.tokenizer import AttributeTokenizer
-from mm_attr.attributes.training.collator import AttributeCollator
-from mm_attr.attributes.training.learner import settle_inputs
-from mm_attr.attributes.training.matcher.fitting import BATCH_ROWS, Fitting, note_answers, survey
-from mm_attr.attributes.training.matcher.pretrained import Pretrained, own_names
+from mm_attr.attributes.training.matcher.fitting import MAX_HELD_OUT, Fitting, note_answers
+from mm_attr.attributes.training.matcher.naming import read_names
+from mm_attr.attributes.training.matcher.pretrained import Pretrained
 from mm_attr.attributes.training.recipe import Recipe
-from mm_attr.attributes.training.schema_inference import infer_schema
-from mm_attr.catalogue.dataset import has_labels, spread_sample
-from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.photos.supply import download_photos
-from mm_attr.catalogue.sources import Source, Splits, open_source
+from mm_attr.catalogue.dataset import products_in, spread
+from mm_attr.catalogue.photos.supply import with_downloads
 from mm_attr.catalogue.splits import group_numbers
-from mm_attr.catalogue.value_lists import ValueList
-from mm_attr.encoders.extraction import FeatureExtractor
-from mm_attr.encoders.ngrams import NgramVocabulary
-from mm_attr.encoders.pixels import FULL_SIZE, choose_image_size
+from mm_attr.catalogue.streams import in_chunks
+from mm_attr.catalogue.value_lists import ValueLists
+from mm_attr.encoders.pixels import FULL_SIZE
 from mm_attr.encoders.processes import start_processes
-from mm_attr.errors import InputError
 from mm_attr.schema.chain import UNKNOWN, Schema
 from mm_attr.schema.problems import Problems
+from mm_attr.schema.product import MAX_PHOTOS, Product
 
 logger = logging.getLogger(__name__)
 
-MAX_LABELLED = 5000  # the kernels grow with its square, and their inverses with its cube
-MAX_UNLABELLED = 1000  # these only show what the catalogue is like
-MAX_NGRAMS = 300_000
-MAX_CAPTIONS = 300  # for an attribute; a caption costs a third of what a photo does
+MAX_LABELLED = 6500  # the kernels grow with its square, and their inverses with its cube
+MAX_UNLABELLED = 600  # these only show what the catalogue is like
+READ_TOGETHER = 32
+BEAMS = 5
+
+
+@dataclass
+class MatcherLearner:
+    """Fits matchers to one catalogue. `rows` are the labelled products that they learn from."""
+
+    schema: Schema
+    lists: ValueLists
+    rows: Dataset
+    others: list[Product]
+    listed: set[str]
+    pretrained: Pretrained
+    image_size: list[int]
+    problems: Problems = field(default_factory=Problems)
+
+    def __post_init__(self) -> None:
+        photo = self.pretrained.photo.photo_half() if self.pretrained.photo else None
+        self.reader = Reader(self.pretrained.text, photo, self.image_size, start_processes().device)
+        self.labelled = list(products_in(self.rows))
+
+    @classmethod
+    def prepare(
+        cls,
+        schema: Schema,
+        lists: ValueLists,
+        labelled: Dataset,
+        unlabelled: Dataset | None,
+        recipe: Recipe,
+    ) -> "MatcherLearner":
+        rows = labelled.select(spread(len(labelled), MAX_LABELLED))
+        sample = unlabelled.select(spread(len(unlabelled), MAX_UNLABELLED)) if unlabelled else []
+        others = list(products_in(sample))
+        pretrained = Pretrained.load(
+            recipe, [*filter(None, rows["text"][:]), *(p.text for p in others)]
+        )
+        size = pretrained.photo.image_size(FULL_SIZE) if pretrained.photo else list(FULL_SIZE)
+        listed = set(schema.names if len(rows) < len(labelled) else lists)
+        return cls(schema, lists, rows, others, listed, pretrained, size)
+
+    def read(self, products: Sequence[Product], most_photos: int | None = None) -> Reading:
+        """Only `most_photos` of the products, spread evenly, are read with their photos."""
+        count = len(products) if most_photos is None else most_photos
+        shown = set(spread(len(products), count if self.reader.photo else 0))
+        wanted = (p if row in shown else replace(p, photos=()) for row, p in enumerate(products))
+        parts, reader = [], replace(self.reader, photo=None) if most_photos == 0 else self.reader
+        with tqdm(total=len(products), desc="Reading", unit=" products", disable=None) as progress:
+            chunks = in_chunks(with_downloads(wanted, MAX_PHOTOS), READ_TOGETHER)
+            for reading, failures in run_batches(reader.read, chunks):
+                self.problems.without_errors(failures)
+                parts.append(reading)
+                progress.update(len(reading))
+        return Reading.join(parts)
+
+    @torch.no_grad()
+    def fit(self, most_photos: int | None = None) -> Fitting:
+        """With `most_photos`, it is a trial that encodes no more. With 0 it has no photo tower."""
+        others = (
+            self.others if most_photos is None else [replace(p, photos=()) for p in self.others]
+        )
+        share = most_photos and most_photos * (len(others) + len(self.labelled)) // len(
+            self.labelled
+        )
+        self.problems = Problems(quiet=most_photos is not None)
+        reading = self.read([*self.labelled, *others], share)
+        self.problems.log_totals()
+        pretrained, tower = self.pretrained, self.reader.photo
+        if most_photos == 0:
+            pretrained, tower = replace(pretrained, photo=None), None
+
+        matcher = Matcher(self.schema, pretrained.text.network if pretrained.text else None, tower)
+        note_answers(matcher, self.rows["labels"][:], self.listed)
+        read_names(matcher, pretrained, self.lists, reading)
+        groups = np.unique(group_numbers(self.rows), return_inverse=True)[1]
+        fitting = Fitting(matcher, reading[: len(self.labelled)], torch.from_numpy(groups))
+        fitting.fit(reading)
+        return fitting
+
+    def alone(self, fitting: Fitting, recipe: Recipe) -> "Matched":
+        """Make a model whose only member is this matcher."""
+        matcher = fitting.matcher
+        inputs = "both" if matcher.text and matcher.photo else "text" if matcher.text else "image"
+        chain = self.schema.to_dict()
+        config = AttributeConfig(
+            chain=chain,
+            inputs=inputs,
+            hierarchy=recipe.hierarchy,
+            network=False,
+            softmax_by_position=True,
+        )
+        config.recipe = {"preset": recipe.preset, "rows": len(self.rows), "folds": "leave-one-out"}
+        model = MultimodalSequentialForAttributes(config)
+        model.generation_config.num_beams = BEAMS
+        tokenizer = AttributeTokenizer.train([], pieces=0, max_length=64)
+        processor = AttributeProcessor(tokenizer, chain, self.image_size)
+        return Matched(self.rows, self.join(model, processor, matcher), fitting)
+
+    def join(
+        self, model: AttributeModel, processor: AttributeProcessor, matcher: Matcher
+    ) -> AttributePredictor:
+        """Add the matcher to a finished model, as building one draws new weights for all of it."""
+        model.encoder.matcher, model.config.matcher = matcher, matcher.describe()
+        processor.tokenizer.sentences = self.pretrained.text and self.pretrained.text.tokenizer
+        processor.tower_size = self.image_size if matcher.photo else None
+        return AttributePredictor(model, processor)
 
 
 @dataclass
 class Matched:
-    """A fitted matcher, with the labelled products that it can predict as if it had not seen."""
+    """A matcher alone, with the labelled products that it can predict as if it had not seen."""
 
-    source: Splits
     labelled: Dataset
     predictor: AttributePredictor
     fitting: Fitting
 
-    def held_out(self, alternatives: int = ALTERNATIVES) -> list[tuple[int, Prediction]]:
-        """Return uncalibrated predictions of the labelled rows, with each kind of evidence.
-
-        A row's last entry rests on every input that it has.
-        """
-        with torch.no_grad():
-            return [each for kind in INPUTS[::-1] for each in self._predict(kind, alternatives)]
-
-    def _predict(self, inputs: str, alternatives: int) -> Iterator[tuple[int, Prediction]]:
+    @torch.no_grad()
+    def held_out(
+        self, inputs: str, alternatives: int = ALTERNATIVES, most: int | None = MAX_HELD_OUT
+    ) -> Iterator[tuple[int, Prediction]]:
+        """Yield uncalibrated predictions of the labelled rows that have these inputs."""
         schema = self.predictor.schema
-        for rows, memory in self.fitting.held_out(inputs):
+        for rows, match in self.fitting.held_out(inputs, most):
             free = torch.full((len(rows), len(schema.positions)), UNKNOWN)
-            beams = self.predictor.backend.search({"summary": free[:, :1], **memory}, free)
+            beams = self.predictor.backend.search({}, free, match)
             chains, estimates = read_beams(beams, schema, free, alternatives)
             for row, values, found in zip(rows.tolist(), chains, estimates, strict=True):
                 yield row, Prediction(values, {}, found, inputs)
 
-
-@torch.no_grad()
-def learn_matcher(catalogue: Source, layout: Layout, recipe: Recipe) -> Matched:
-    with start_processes().local_main_process_first():
-        source = open_source(catalogue, layout, with_lists=True)
-        labelled, products = _choose_rows(source.whole or source.parts["train"])
-        schema = infer_schema(labelled, recipe.nest, source.lists)
-        recipe, photos = settle_inputs(products, recipe)
-        problems = Problems()
-        products = download_photos(products, problems) if photos else products
-    logger.info("Learning from %s labelled products.", f"{len(labelled):,}")
-
-    texts = [text or "" for text in products["text"][:]]
-    pretrained = Pretrained.load(recipe, texts)
-    processor = _processor(schema, texts, photos, pretrained, recipe)
-    ngrams = processor.tokenizer.ngrams
-    text, photo = pretrained.text, pretrained.photo
-    matcher = Matcher(schema, len(ngrams), text and text.network, photo and photo.photo_half())
-    reading = _read(matcher, processor, products, recipe.inputs, problems)
-    problems.log_totals()
-
-    chains = torch.tensor([schema.encode(row) for row in labelled["labels"][:]], dtype=torch.long)
-    note_answers(matcher, chains.view(-1, len(schema.positions)), set(source.lists))
-    for scorer in matcher.scorers:
-        names, meanings = scorer.names, source.lists.get(scorer.names.attribute.name, ValueList()).meanings
-        pretrained.read_names(names, meanings, ngrams)
-        chosen = torch.arange(len(scorer.label_ids))
-        if photo and text and len(chosen) > MAX_CAPTIONS:  # the text draws up a shortlist
-            survey(names, reading)
-            chosen = torch.cat([scorer.seen, names.shortlist(reading, MAX_CAPTIONS)]).unique()
-        pretrained.caption(names, meanings, chosen)
-        survey(names, reading)
-    groups = np.unique(group_numbers(labelled), return_inverse=True)[1]
-    fitting = Fitting(matcher, reading[torch.arange(len(labelled))], torch.from_numpy(groups))
-    fitting.fit(reading)
-    model = _model(matcher, recipe, len(labelled))
-    return Matched(source, labelled, AttributePredictor(model, processor), fitting)
-
-
-def _choose_rows(everything: Dataset) -> tuple[Dataset, Dataset]:
-    """Return the labelled products, and those followed by a sample of the others."""
-    is_labelled = np.array(has_labels(everything), dtype=bool)
-    if is_labelled.sum() > MAX_LABELLED:
-        raise InputError(
-            f"{is_labelled.sum():,} products are labelled, and --preset few-shot takes "
-            f"{MAX_LABELLED:,}. Use --preset fast, which is made for that many."
-        )
-    labelled, others = (everything.select(np.flatnonzero(x)) for x in (is_labelled, ~is_labelled))
-    parts = [labelled, spread_sample(others, MAX_UNLABELLED) if others else others]
-    return labelled, concatenate_datasets(list(filter(len, parts)))
-
-
-def _processor(
-    schema: Schema,
-    texts: list[str],
-    photos: list[Image.Image],
-    pretrained: Pretrained,
-    recipe: Recipe,
-) -> AttributeProcessor:
-    texts = texts if pretrained.text else []
-    pieces, length = recipe.defaults.text_pieces, recipe.defaults.max_text_length
-    tokenizer = AttributeTokenizer.train(texts, pieces=pieces, max_length=length)
-    names = [name for attribute in schema.attributes for name in own_names(attribute)]
-    tokenizer.ngrams = NgramVocabulary.train([*texts, *names], MAX_NGRAMS)
-    tokenizer.sentences = pretrained.text and pretrained.text.tokenizer
-    tower = pretrained.photo
-    size = tower.image_size(choose_image_size(photos)) if tower else FULL_SIZE
-    return AttributeProcessor(tokenizer, schema.to_dict(), size)
-
-
-def _read(
-    matcher: Matcher,
-    processor: AttributeProcessor,
-    products: Dataset,
-    inputs: str,
-    problems: Problems,
-) -> Reading:
-    collator = AttributeCollator(processor, inputs)
-    if matcher.photo:
-        extractor = FeatureExtractor(matcher.photo, processor.image_size)
-        products, collator.cache = extractor.add_keys(products, problems), extractor.cache
-        matcher.cpu()
-    parts = []
-    for start in range(0, len(products), BATCH_ROWS):
-        rows = products.select(range(start, min(len(products), start + BATCH_ROWS)))
-        parts.append(matcher.read(**collator(rows.to_list())))
-    columns = ([row for part in parts for row in getattr(part, f.name)] for f in fields(Reading))
-    return Reading(*(pad_sequence(rows, batch_first=True) for rows in columns))
-
-
-def _model(matcher: Matcher, recipe: Recipe, rows: int) -> MultimodalSequentialForAttributes:
-    settings: dict[str, Any] = {"inputs": recipe.inputs, "hierarchy": recipe.hierarchy}
-    config = AttributeConfig(chain=matcher.schema.to_dict(), **settings, **recipe.defaults.config)
-    model = MultimodalSequentialForAttributes(config)
-    # It joins the finished model, as building one would draw new weights for its encoders.
-    model.encoder.matcher, config.matcher = matcher, matcher.describe()
-    model.generation_config.num_beams = recipe.defaults.num_beams
-    config.recipe = {"preset": recipe.preset, "rows": rows}
-    return model
+    def every_kind(
+        self, alternatives: int = ALTERNATIVES, most: int | None = MAX_HELD_OUT
+    ) -> list[tuple[int, Prediction]]:
+        """A row's last entry rests on every input that it has."""
+        return [each for kind in INPUTS[::-1] for each in self.held_out(kind, alternatives, most)]

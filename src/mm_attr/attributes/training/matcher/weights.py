@@ -1,40 +1,59 @@
 """How far to believe each signal: a starting point, which held-out labels then move."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from scipy.optimize import minimize
 from torch import Tensor
+from torch.nn import functional
 
-from mm_attr.attributes.modeling.matcher.scorer import IMPOSSIBLE, SIGNALS
+from mm_attr.attributes.modeling.matcher.scorer import IMPOSSIBLE, MEMBER_SIGNALS, SIGNALS
 
-# For a flat attribute with no labels and with many, then the same for a path.
+# For an attribute with no labels and with many, then the same for a path.
 STARTING_WEIGHTS = {
-    "photo": (1.2, 1.0, 1.0, 0.5),
-    "title": (0.3, 0.2, 0.8, 0.4),
-    "second": (0.1, 0.1, 0.5, 0.3),
-    "last": (0.1, 0.1, 0.8, 0.3),
-    "usual photo": (0.0, -0.3, 0.0, 0.0),
-    "usual text": (0.0, 0.0, 0.0, 0.0),
-    "popularity": (0.0, 0.0, 1.5, 0.5),
-    "depth": (0.0, 0.0, 0.0, 0.0),
-    "words in title": (0.5, 0.5, 0.3, 0.3),
-    "letters in title": (0.5, 0.5, 0.5, 0.5),
-    "words in text": (0.5, 0.5, 0.3, 0.3),
-    "letters in text": (0.5, 0.5, 0.3, 0.3),
-    "long mention": (0.5, 0.5, 0.0, 0.0),
-    "count": (0.3, 0.3, 0.3, 0.3),
-    "seen": (0.0, 0.0, 2.0, 2.0),
+    "photo": (1.75, 1.4, 1.0, 0.5),
+    "title": (0.1, 0.15, 0.4, 0.2),
+    "middle": (0.4, 0.1, 1.0, 0.3),
+    "last": (0.4, 0.1, 0.0, 0.1),
+    "usual photo": (-1.5, -1.4, 0.0, 0.0),
+    "usual text": (-0.7, -0.65, -0.8, 0.0),
+    "popularity": (1.2, -0.3, 1.6, 0.5),
+    "overlap": (0.55, 0.6, 0.4, 0.2),
+    "words in head": (0.55, 0.45, 0.3, 0.3),
+    "words in opening": (0.0, 0.05, 0.0, 0.0),
+    "words in text": (-0.2, -0.15, 0.3, 0.3),
+    "letters in head": (0.6, 0.4, 0.15, 0.15),
+    "letters in opening": (0.3, 0.25, 0.0, 0.0),
+    "letters in text": (0.2, 0.1, 0.1, 0.1),
+    "long mention": (0.5, 0.55, 0.0, 0.0),
+    "plainness": (0.6, 0.0, 0.0, 0.0),
+    "depth": (0.0, 0.0, -0.1, 0.0),
+    "branch size": (0.0, 0.0, -0.7, -0.2),
+    "path's meaning": (0.0, 0.0, 0.6, 0.2),
+    "path in head": (0.0, 0.0, 0.4, 0.2),
+    "path in text": (0.0, 0.0, 0.3, 0.2),
+    "count": (0.1, 0.3, 0.3, 0.3),
+    "seen": (-0.1, -0.15, 2.0, 2.0),
     "branch count": (0.0, 0.0, 0.5, 0.5),
     "branch": (0.0, 0.0, 0.3, 0.3),
-    "photos": (0.5, 0.5, 0.5, 0.5),
-    "texts": (0.5, 0.5, 1.0, 1.0),
-    "both": (0.5, 0.5, 0.5, 0.5),
-    "photo profiles": (0.3, 0.3, 0.3, 0.3),
-    "text profiles": (0.3, 0.3, 0.3, 0.3),
-    "earlier": (0.5, 0.5, 0.0, 0.0),
+    "nearest": (0.0, 0.05, 0.3, 0.3),
+    "photos": (0.35, 0.65, 0.5, 0.5),
+    "texts": (0.6, 1.25, 1.0, 1.0),
+    "both": (0.1, 0.0, 0.5, 0.5),
+    "photo profiles": (0.0, 0.3, 0.3, 0.3),
+    "text profiles": (-0.05, 0.3, 0.3, 0.3),
+    "later": (0.3, 0.1, 0.0, 0.0),
+    "earlier": (0.05, 0.2, 0.0, 0.0),
 }
-HALFWAY_LABELS = 5
-STIFFNESS = 4.0  # a handful of labels should barely move a weight
+HALFWAY_LABELS = 20
+STIFFNESS = 8.0  # a handful of labels should barely move a weight
+MEMBER_STIFFNESS = 2.0
+# With no labels a set has one member, which is as likely as the chain says.
+STARTING_MEMBER_WEIGHTS = torch.tensor([0.0] * len(MEMBER_SIGNALS) + [1.0, 0.0, 0.0])
+
+# Takes scores, and returns their negative log-likelihood and what each expects of the answers.
+Likelihood = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
 def starting_weights(is_path: bool, labels: int) -> Tensor:
@@ -44,18 +63,38 @@ def starting_weights(is_path: bool, labels: int) -> Tensor:
     return none.lerp(many, labels / (labels + HALFWAY_LABELS))
 
 
-def fit_weights(signals: Tensor, possible: Tensor, answers: Tensor, start: Tensor) -> Tensor:
-    """Return the likeliest weights near `start`, for held-out `[rows, values, signals]`."""
-    right = signals[torch.arange(len(answers)), answers].sum(dim=0)
+def fit_choice(
+    signals: Tensor, possible: Tensor, answers: Tensor, start: Tensor, stiffness: float = STIFFNESS
+) -> Tensor:
+    """Return the likeliest weights near `start`, for choosing one of several values.
 
+    `signals` is `[rows, values, signals]`, and the others are `[rows, values]` masks.
+    """
+    shares = functional.normalize(answers.float(), p=1)
+
+    def likelihood(scores: Tensor) -> tuple[Tensor, Tensor]:
+        logs = scores.masked_fill(~possible, 50 * IMPOSSIBLE).log_softmax(dim=1)
+        return -(shares * logs).sum(), logs.exp() - shares
+
+    return _fit(signals, likelihood, start, stiffness)
+
+
+def fit_members(signals: Tensor, possible: Tensor, answers: Tensor) -> Tensor:
+    """As `fit_choice`, for a yes or a no to each value."""
+
+    def likelihood(odds: Tensor) -> tuple[Tensor, Tensor]:
+        losses = functional.softplus(odds) - answers * odds
+        return (losses * possible).sum(), (odds.sigmoid() - answers.float()) * possible
+
+    return _fit(signals, likelihood, STARTING_MEMBER_WEIGHTS, MEMBER_STIFFNESS)
+
+
+def _fit(signals: Tensor, likelihood: Likelihood, start: Tensor, stiffness: float) -> Tensor:
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = torch.from_numpy(point).float()
-        scores = (signals @ weights).masked_fill(~possible, IMPOSSIBLE).log_softmax(dim=1)
-        value = (
-            STIFFNESS * (weights - start).square().sum() - scores.gather(1, answers[:, None]).sum()
-        )
-        expected = scores.exp().flatten() @ signals.flatten(0, 1)
-        return value.item(), (expected - right + 2 * STIFFNESS * (weights - start)).double().numpy()
+        value, errors = likelihood(signals @ weights)
+        slope = errors.flatten() @ signals.flatten(0, 1) + 2 * stiffness * (weights - start)
+        return float(value + stiffness * (weights - start).square().sum()), slope.double().numpy()
 
     found = minimize(loss, start.double().numpy(), jac=True, method="L-BFGS-B", tol=1e-5)
     return torch.from_numpy(found.x).float()
