@@ -49,9 +49,13 @@ class SentenceNetwork(nn.Module):
 
 
 def sentence_parts(text: str) -> tuple[str, str, str]:
-    """A long description would drown a short title, so the parts of a text are read apart."""
+    """Return the title, the title with the short columns, and the description.
+
+    A long description would drown a short title, so they are read apart.
+    """
     title, middle, last = text_parts(text)
-    return title, middle or last or title, last or middle or title
+    head = ". ".join(filter(None, [title, middle or last]))
+    return title, head, last if middle else head
 
 
 def piece_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> Tensor:

@@ -46,7 +46,7 @@ def check_depth(levels: Sequence[str], cure: str = "Cut the paths with --max-dep
 
 def split_path(path: str) -> list[str]:
     """Return the levels of `A > B > C`."""
-    return [level.strip() for level in re.split(">+", path) if level.strip()]
+    return [level.strip() for level in path.split(">") if level.strip()]
 
 
 def path_nodes(path: str) -> list[str]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,18 @@ from scipy.optimize import minimize
 from scipy.special import logit
 
 from mm_attr.attributes.decoding.prediction import UNFAMILIAR, Prediction
-from mm_attr.metrics.chains import Reference, choice_is_right, wilson_interval
+from mm_attr.metrics.chains import Reference, choice_is_right
 from mm_attr.schema.chain import Schema
 
 DEFAULT_PRECISION = 0.95
 MIN_CONFIDENCE = 0.8
 THRESHOLDS = (*(n / 10 for n in range(8)), *(n / 100 for n in range(80, 100)), 0.995, 0.998)
 EXTREME = 1e-5
+UNCHECKED_SLOPE = 0.4  # with no labels, the names alone are far too sure of themselves
+PRIOR_SLOPE = 0.8
 PRIOR_STRENGTH = 1.0  # a handful of rows should barely move a confidence
-SAFETY_Z = 0.5  # precision must hold this many standard errors below its measured value
-MIN_CELLS, STEADYING_CELLS = 10, 30
+EXTRA_ERRORS = 0.7  # as in conformal risk control: few cells can vouch for little
+MIN_CELLS, STEADYING_CELLS = 10, 300
 NOVELTY_PERCENTILE = 99
 CONFUSIONS = 5
 
@@ -49,7 +52,7 @@ class Curve:
         def loss(parameters: np.ndarray) -> float:
             slope, intercept = parameters
             scaled = slope * odds + intercept
-            prior = PRIOR_STRENGTH * ((slope - 1) ** 2 + intercept**2)
+            prior = PRIOR_STRENGTH * ((slope - PRIOR_SLOPE) ** 2 + intercept**2)
             return float((np.logaddexp(0, scaled) - right * scaled).sum() + prior)
 
         slope, intercept = minimize(loss, [1, 0], bounds=[(0.05, 5), (-10, 10)]).x.tolist()
@@ -69,22 +72,23 @@ class Curve:
         raw = min(1 - EXTREME, max(EXTREME, raw))
         return 1 / (1 + math.exp(-self.slope * math.log(raw / (1 - raw)) - self.intercept))
 
-    def threshold(self, precision: float) -> float:
-        """The lowest confidence at which held-out cells were precise enough, or infinity."""
-        for index, (threshold, written) in enumerate(zip(THRESHOLDS, self.written, strict=False)):
-            if written >= MIN_CELLS and threshold >= min(MIN_CONFIDENCE, precision):
-                if self._least_precision(index) >= precision:
-                    return threshold
-        return math.inf
+    def precision(self, index: int, extra_errors: float = 0) -> float:
+        """The precision at `THRESHOLDS[index]`, had there been `extra_errors` more cells, all wrong.
 
-    def _least_precision(self, index: int) -> float:
-        """The confidences were fitted to all of the cells, so they steady a count of few."""
-        written, right = self.written[index], self.right[index]
-        if not self.expected:  # format 1 has only the count
-            return wilson_interval(right / written, written, 1.0)[0]
-        cells = written + STEADYING_CELLS
-        share = (right + STEADYING_CELLS * self.expected[index] / written) / cells
-        return wilson_interval(min(1.0, share), cells, SAFETY_Z)[0]
+        The confidences were fitted to all of the cells, so they steady a count of few.
+        """
+        if not (self.cells >= MIN_CELLS and (written := self.written[index])):
+            return 0.0
+        expected, cells = (self.expected or self.right)[index], written + STEADYING_CELLS
+        share = (self.right[index] + STEADYING_CELLS * expected / written) / cells
+        return share * written / (written + extra_errors)
+
+    @classmethod
+    def pooled(cls, curves: Iterable["Curve"]) -> "Curve":
+        usable = [curve for curve in curves if curve.cells >= MIN_CELLS]
+        records = [[c.written, c.right, c.expected or c.right] for c in usable]
+        written, right, expected = np.sum(records, axis=0).tolist() if usable else ([], [], [])
+        return cls(1.0, 0.0, sum(curve.cells for curve in usable), written, right, expected)
 
 
 @dataclass
@@ -138,12 +142,25 @@ class Calibration:
         return asdict(self)
 
     def curve(self, evidence: str, name: str) -> Curve:
-        return self.curves.get(evidence, {}).get(name) or Curve()
+        return self.curves.get(evidence, {}).get(name) or Curve(slope=UNCHECKED_SLOPE)
 
     def threshold(self, evidence: str, name: str, precision: float) -> float:
-        key = (evidence, name, precision)
-        if key not in self._thresholds:
-            self._thresholds[key] = self.curve(evidence, name).threshold(precision)
+        """The lowest confidence that may be written, or infinity.
+
+        Together the attributes reach `precision`, and none makes twice the errors that it allows.
+        """
+        if (key := (evidence, name, precision)) not in self._thresholds:
+            pooled, own = (
+                Curve.pooled(self.curves.get(evidence, {}).values()),
+                self.curve(evidence, name),
+            )
+            usable = [i for i, t in enumerate(THRESHOLDS) if t >= min(MIN_CONFIDENCE, precision)]
+            above = dropwhile(
+                lambda index: pooled.precision(index, EXTRA_ERRORS) < precision, usable
+            )
+            least = max(2 * precision - 1, precision / 2)
+            found = (THRESHOLDS[index] for index in above if own.precision(index) >= least)
+            self._thresholds[key] = next(found, math.inf)
         return self._thresholds[key]
 
     def apply(self, prediction: Prediction) -> None:

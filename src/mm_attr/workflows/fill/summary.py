@@ -38,7 +38,7 @@ class FillSummary:
         ((evidence, _),) = self.evidence.most_common(1)
         for name in (name for name in self.blank if not self.filled[name]):
             curve = calibration.curve(evidence, name)
-            if (needed := curve.threshold(self.precision)) == math.inf:
+            if (needed := calibration.threshold(evidence, name, self.precision)) == math.inf:
                 reason = (
                     f"its {curve.cells:,} held-out labels do not show {self.precision:.0%} "
                     "precision at any confidence. Label more rows, or lower --precision"

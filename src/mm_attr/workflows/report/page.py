@@ -51,7 +51,11 @@ class Report:
         calibration, config = self.run.predictor.calibration, self.run.predictor.model.config
         evidence = next(iter(summary.evidence.most_common(1)), (config.inputs,))[0]
         curve = calibration.curve(evidence, name) if calibration else Curve()
-        needed = curve.threshold(summary.precision) if summary.precision else 0
+        needed = (
+            calibration.threshold(evidence, name, summary.precision)
+            if calibration and summary.precision
+            else 0
+        )
         record = dict(zip(THRESHOLDS, zip(curve.written, curve.right, strict=True), strict=False))
         written, right = record.get(needed, (0, 0))
         return {

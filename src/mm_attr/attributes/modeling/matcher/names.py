@@ -16,6 +16,8 @@ from mm_attr.schema.values import path_nodes
 # These bring each signal's useful weight near one, so that one penalty suits them all.
 PHOTO_SCALE, SENTENCE_SCALE, MENTION_SCALE, OVERLAP_SCALE = 50.0, 10.0, 2.0, 5.0
 PLAINNESS_SCALE = 4.0
+PARTS = ("title", "head", "last")
+USUAL_PARTS = tuple(f"usual {part}" for part in PARTS)
 
 Signals = dict[str, Tensor]
 
@@ -33,7 +35,7 @@ class Names(Fitted):
         gram_weights: `[entries]`, of unit length in each row.
         lengths: `[values]`, the logarithm of each name's number of words.
         plainness: `[values]`, one for a value such as "plain", and minus one for "other".
-        usual_photo: `[values]`, the catalogue's mean score, as is `usual_text`.
+        usual_photo: `[values]`, the catalogue's mean score, as is `usual_text` for each part.
         popularity: `[values]`, how much of the catalogue its names put on each value's branch.
     """
 
@@ -99,9 +101,11 @@ class Names(Fitted):
         read = SENTENCE_SCALE * reading.sentences @ self.sentences.float().T
         signals = {
             "photo": PHOTO_SCALE * photo,
-            **dict(zip(("title", "middle", "last"), read.unbind(dim=1), strict=True)),
+            **dict(zip(PARTS, read.unbind(dim=1), strict=True)),
             "usual photo": self.usual_photo * reading.has_photo[:, None],
-            "usual text": self.usual_text * reading.has_text[:, None],
+            **dict(
+                zip(USUAL_PARTS, self.usual_text[:, None] * reading.has_text[:, None], strict=True)
+            ),
             "popularity": self.popularity,
             "plainness": PLAINNESS_SCALE * self.plainness,
             "overlap": OVERLAP_SCALE * torch.add(*self._found(mentions.weighted, 1)),

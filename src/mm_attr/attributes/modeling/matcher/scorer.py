@@ -7,14 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mm_attr.attributes.modeling.matcher.likeness import SHARED_KERNELS, Examples
-from mm_attr.attributes.modeling.matcher.names import Names, Signals
+from mm_attr.attributes.modeling.matcher.names import PARTS, USUAL_PARTS, Names, Signals
 from mm_attr.attributes.modeling.matcher.reading import Fitted
 from mm_attr.schema.chain import Attribute
 
 PROFILES = ("photo profiles", "text profiles")
 KERNELS = (*SHARED_KERNELS, *PROFILES)
 SIGNALS = (
-    *("photo", "title", "middle", "last", "usual photo", "usual text", "popularity", "overlap"),
+    *("photo", *PARTS, "usual photo", *USUAL_PARTS, "popularity", "overlap"),
     *(f"{kind} in {zone}" for kind in ("words", "letters") for zone in ("head", "opening", "text")),
     *(
         "long mention",

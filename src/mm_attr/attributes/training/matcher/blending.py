@@ -75,7 +75,7 @@ class Blender:
             decisions[name].append(decision)
         for name, parts in decisions.items():
             rows, logits, legal, answers = map(torch.cat, zip(*parts, strict=True))
-            weights = fit_choice(logits, legal, answers, EVEN_BLEND, STIFFNESS).clamp(min=0)
+            weights = fit_choice(logits, legal.float(), answers, EVEN_BLEND, STIFFNESS).clamp(min=0)
             if len(rows):  # an attribute with few labels or none is left to the matcher
                 matcher.blend[INPUTS.index(stored or kind), matcher.schema.names.index(name)] = (
                     weights

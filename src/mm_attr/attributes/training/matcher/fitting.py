@@ -26,7 +26,7 @@ from mm_attr.encoders.weights import Tensors
 
 BATCH_ROWS = 128
 MAX_HELD_OUT = 2000  # for an attribute; a few weights and a calibration need no more
-CANDIDATES = 48  # of a product's likeliest values set the weights
+CANDIDATES = 40  # of a product's likeliest values set the weights
 FAR_SHARE = 0.05  # of labelled products are further from the rest than a blank may be
 SEES = {"both": KERNELS, "text": ("texts", "text profiles"), "image": ("photos", "photo profiles")}
 
@@ -34,10 +34,10 @@ Labels = Sequence[Mapping[str, Any]]
 
 
 class Decisions(NamedTuple):
-    """Held-out rows of one attribute: `[rows, candidates, signals]`, two masks and a `[rows]`."""
+    """Held-out rows of one attribute: as `fit_choice` takes them, and their `likeness`."""
 
     signals: Tensor
-    possible: Tensor
+    stands_for: Tensor
     answers: Tensor
     likeness: Tensor
 
@@ -157,12 +157,12 @@ class Fitting:
                 signals["earlier"] = matcher.earlier(matcher.scorers.index(scorer), others, chains)
                 possible, answers = scorer.possible(others), scorer.counts(own) > 0
                 has = answers.any(dim=1)
-                best = (scores + 1000 * answers).topk(min(CANDIDATES, scores.shape[1])).indices
+                best, stands_for = weights.candidates(scores + 1000 * answers, CANDIDATES)
                 picked = [
                     signals[name].expand_as(scores).gather(1, best) if name in signals else best * 0
                     for name in SIGNALS
                 ]
-                masks = possible.gather(1, best), (answers & possible).gather(1, best)
+                masks = stands_for * possible.gather(1, best), (answers & possible).gather(1, best)
                 found = torch.stack(picked, dim=2), *masks, scorer.likeness(near, others)
                 parts[scorer].append([each[has] for each in found])
         return {s: Decisions(*map(torch.cat, zip(*p, strict=True))) for s, p in parts.items()}
@@ -176,14 +176,14 @@ class Fitting:
                 continue
             scorer.least_likeness[kind] = found[scorer].likeness.quantile(FAR_SHARE)
             usable = found[scorer].answers.any(dim=1)
-            signals, possible, answers, _ = (each[usable] for each in found[scorer])
-            fitted = weights.fit_choice(signals, possible, answers, scorer.weights[kind].clone())
+            signals, stands_for, answers, _ = (each[usable] for each in found[scorer])
+            fitted = weights.fit_choice(signals, stands_for, answers, scorer.weights[kind].clone())
             scorer.weights[kind] = fitted
             if scorer.attribute.is_set:
                 own = signals[..., [SIGNALS.index(name) for name in MEMBER_SIGNALS]]
-                placed = standing((signals @ fitted).masked_fill(~possible, -1e3))
+                placed = standing((signals @ fitted).masked_fill(stands_for == 0, -1e3))
                 features = torch.cat([own, placed], dim=2)
-                scorer.member_weights[kind] = weights.fit_members(features, possible, answers)
+                scorer.member_weights[kind] = weights.fit_members(features, stands_for, answers)
 
     def held_out(
         self, inputs: str, most: int | None = MAX_HELD_OUT

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from mm_attr.attributes.modeling.matcher.member import Matcher
-from mm_attr.attributes.modeling.matcher.names import Names
+from mm_attr.attributes.modeling.matcher.names import PARTS, USUAL_PARTS, Names
 from mm_attr.attributes.modeling.matcher.reading import Reading
 from mm_attr.attributes.modeling.matcher.scorer import SIGNALS
 from mm_attr.attributes.modeling.matcher.wording import Mentions, Wording, lookup
@@ -137,20 +137,18 @@ def _survey(names: Names, parts: Sequence[tuple[Reading, Mentions]]) -> Tensor:
     A shop sells few kinds of things, so its other products tell which branches are likely.
     """
     weights = dict(zip(SIGNALS, starting_weights(names.attribute.is_path, 0), strict=True))
-    photo, text = torch.zeros(2, len(names.lengths))
-    names.keep(usual_photo=photo, usual_text=text, popularity=text)
+    sums = torch.zeros(1 + len(PARTS), len(names.lengths))
+    names.keep(usual_photo=sums[0], usual_text=sums[1:], popularity=sums[0])
     totals = []
     for part in parts:
         signals = names(*part)
-        photo += signals["photo"].sum(dim=0)
-        text += (signals["title"] + signals["middle"] + signals["last"]).sum(dim=0) / 3
+        sums += torch.stack([signals[name].sum(dim=0) for name in ("photo", *PARTS)])
         totals.append(sum((weights[name] * x for name, x in signals.items()), torch.zeros(())))
-    has_photo = torch.cat([reading.has_photo for reading, _ in parts])[:, None]
-    has_text = torch.cat([reading.has_text for reading, _ in parts])[:, None]
-    photo, text = photo / has_photo.sum().clamp(min=1), text / has_text.sum().clamp(min=1)
-    names.keep(usual_photo=photo, usual_text=text)
-    scores = torch.cat(totals) + weights["usual photo"] * photo * has_photo
-    scores += weights["usual text"] * text * has_text
+    has = torch.cat([torch.stack([r.has_photo, *[r.has_text] * len(PARTS)], 1) for r, _ in parts])
+    usual = sums / has.sum(dim=0).clamp(min=1)[:, None]
+    names.keep(usual_photo=usual[0], usual_text=usual[1:])
+    scales = torch.stack([weights[name] for name in ("usual photo", *USUAL_PARTS)])
+    scores = torch.cat(totals) + (has * scales) @ usual
     for _ in range(POPULARITY_ROUNDS):
         shares = (scores + weights["popularity"] * names.popularity).softmax(dim=1).mean(dim=0)
         names.keep(popularity=names.branch_share(shares, POPULARITY_FLOOR))
