@@ -1,13 +1,19 @@
-"""What `--preset few-shot` makes of few labels or none. Each row is a mean of three draws.
+"""What the default settings make of few labels or none. Each row is a mean of three draws.
 
 python benchmarks/few_labels.py hm hm/articles.csv
 python benchmarks/few_labels.py kaggle kaggle/styles.csv
-python benchmarks/few_labels.py shopify shopify-categories.txt EXPORT.csv...
+python benchmarks/few_labels.py shopify TAXONOMY.zip EXPORT.csv...
+python benchmarks/few_labels.py metafields TAXONOMY.zip EXPORT.csv...
+
+Settings were chosen on other H&M and Kaggle products than these, and on the third of each shop
+that `is_reported` leaves out.
 """
 
 import csv
 import random
 import tempfile
+import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +26,7 @@ import typer
 from mm_attr import Layout, Recipe, fill
 from mm_attr.metrics.chains import choice_is_right
 from mm_attr.metrics.tables import markdown_table, percent
-from mm_attr.schema.values import path_nodes
+from mm_attr.schema.values import path_nodes, set_members
 
 HM = [
     *("index_group_name", "product_group_name", "product_type_name"),
@@ -28,6 +34,8 @@ HM = [
 ]
 KAGGLE = ["gender", "masterCategory", "subCategory", "articleType", "baseColour", "usage"]
 CATEGORY = "Product Category"
+GOOGLE_CATEGORY = "Google Shopping / Google Product Category"
+STANDARD = "(product.metafields.shopify."
 TEST, DRAWS = 800, 3
 COLUMNS = ["Cells right %", "Full chain %", "Written %", "Their precision %"]
 
@@ -44,6 +52,10 @@ def read(file: Path) -> list[Row]:
 def shuffled(rows: Iterable[Row]) -> list[Row]:
     random.Random(0).shuffle(rows := list(rows))
     return rows
+
+
+def one_article_each(articles: Path) -> list[Row]:
+    return shuffled({row["product_code"]: row for row in shuffled(read(articles))}.values())
 
 
 def review(
@@ -104,8 +116,7 @@ def hm(
     values: bool = False,
 ) -> None:
     """One article for each product code: 800 to fill, and the labelled ones from 1,000 others."""
-    every = shuffled(read(articles))
-    rows = shuffled({row["product_code"]: row for row in every}.values())
+    every, rows = read(articles), one_article_each(articles)
     roles = {"id": "article_id", "title": "prod_name", "description": "detail_desc"}
     layout = Layout(HM, **roles, image_root=articles.parent)
     report(rows[:TEST], rows[TEST : TEST + 1000], every, layout, labels, values)
@@ -123,12 +134,22 @@ def kaggle(
     report(rows[:TEST], rows[TEST : TEST + 300], every, layout, labels, values)
 
 
+def is_reported(handle: str) -> bool:
+    return zlib.crc32(handle.encode()) % 3 != 0
+
+
+def read_shop(export: Path) -> list[Row]:
+    """Google's category would give Shopify's away."""
+    csv.field_size_limit(10**8)
+    return [row | {GOOGLE_CATEGORY: ""} for row in read(export) if row["Title"]]
+
+
 def score_shop(rows: list[Row], truth: Row, shown: Iterable[str], taxonomy: Path) -> list[float]:
     """Return the hidden categories' mean F1, and the numbers hidden, written and right."""
     given = {handle: truth[handle] for handle in shown}
     products = [row | {CATEGORY: given.get(row["Handle"], "")} for row in rows]
     lines = review(products, Layout(path=CATEGORY, taxonomy=taxonomy), "text")
-    lines = [line for line in lines if line["id"] in truth]
+    lines = [line for line in lines if line["id"] in truth and is_reported(line["id"])]
     pairs = [[set(path_nodes(x)) for x in (line["value"], truth[line["id"]])] for line in lines]
     written = [line for line in lines if line["filled"] == "true"]
     right = sum(choice_is_right(line["value"], [truth[line["id"]]], True) for line in written)
@@ -141,14 +162,14 @@ def shopify(
     taxonomy: Path, exports: list[Path], labels: Annotated[list[int], typer.Option()] = (0, 20)
 ) -> None:
     """Hierarchical F1 against each shop's own categories, from the text alone."""
-    csv.field_size_limit(10**8)
-    nodes = {line.partition(" : ")[2].strip() for line in taxonomy.read_text("utf-8").splitlines()}
-    nodes -= {"", "Uncategorized"}
     for count in labels:
         shops = {}
         for export in exports:
-            rows = [row for row in read(export) if row["Title"]]
-            truth = {row["Handle"]: row[CATEGORY] for row in rows if row.get(CATEGORY) in nodes}
+            rows = read_shop(export)
+            categories = ((row["Handle"], row.get(CATEGORY, "")) for row in rows)
+            truth = {
+                handle: path for handle, path in categories if path not in ("", "Uncategorized")
+            }
             if len(truth) > count:
                 seeds = range(DRAWS if count else 1)
                 samples = (random.Random(seed).sample(sorted(truth), count) for seed in seeds)
@@ -165,6 +186,45 @@ def shopify(
             for name, (f1, hidden, written, right) in shops.items()
         ]
         print(markdown_table([f"{count} labelled", "F1 %", *COLUMNS[2:]], table), end="\n\n")
+
+
+def score_metafields(rows: list[Row], taxonomy: Path, seed: int) -> list[int]:
+    """Return the numbers of cells hidden, written, written right, and right by the commonest."""
+    cells = [(row, name) for row in rows for name in row if STANDARD in name and row[name].strip()]
+    hidden = random.Random(seed).sample(cells, len(cells) // 3)
+    truth = {(row["Handle"], name): frozenset(set_members(row[name])) for row, name in hidden}
+    shown = [{n: "" if (r["Handle"], n) in truth else cell for n, cell in r.items()} for r in rows]
+    seen = {
+        name: Counter(frozenset(set_members(row[name])) for row in shown if row[name].strip())
+        for _, name in truth
+    }
+    commonest = {name: max(counts, key=counts.get, default=None) for name, counts in seen.items()}
+    lines = review(shown, Layout(taxonomy=taxonomy), "text")
+    right = [
+        truth[line["id"], line["attribute"]] == set(set_members(line["value"]))
+        for line in lines
+        if line["filled"] == "true" and (line["id"], line["attribute"]) in truth
+    ]
+    return [
+        len(truth),
+        len(right),
+        sum(right),
+        sum(v == commonest[n] for (_, n), v in truth.items()),
+    ]
+
+
+@app.command()
+def metafields(taxonomy: Path, exports: list[Path]) -> None:
+    """A third of the standard metafields' cells are hidden. Only a whole set is right."""
+    table = []
+    for export in exports:
+        rows = read_shop(export)
+        if any(STANDARD in name and cell for row in rows for name, cell in row.items()):
+            draws = [score_metafields(rows, taxonomy, seed) for seed in range(DRAWS)]
+            hidden, written, right, usual = map(sum, zip(*draws, strict=True))
+            shares = percent(written / hidden), percent(right / written) if written else ""
+            table.append([export.stem, hidden // DRAWS, *shares, percent(usual / hidden)])
+    print(markdown_table(["Export", "Hidden", *COLUMNS[2:], "The commonest value %"], table))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
     accelerate launch examples/train.py
     accelerate launch examples/train.py products.csv --attributes type,colour --out model
 
-It takes the arguments of `mm-attr train`. Without any, it trains on the demo's synthetic catalogue.
+It takes the arguments of `mm-attr train`, and builds the network unless `--preset` says otherwise.
+Without any, it trains on a synthetic catalogue.
 """
 
 import sys
@@ -26,4 +27,4 @@ def demo_arguments() -> list[str]:
 
 
 if __name__ == "__main__":
-    main(["train", *(sys.argv[1:] or demo_arguments())])
+    main(["train", "--preset", "fast", *(sys.argv[1:] or demo_arguments())])

@@ -21,11 +21,13 @@ import logging  # noqa: E402
 
 import hypothesis  # noqa: E402
 import pytest  # noqa: E402
+import stand_ins  # noqa: E402
 import timm  # noqa: E402
 import torch  # noqa: E402
 from support import TINY  # noqa: E402
 
 from mm_attr import AttributePredictor, Recipe, load_catalogue, train  # noqa: E402
+from mm_attr.attributes.training.matcher import pretrained  # noqa: E402
 from mm_attr.catalogue.splits import validation_split  # noqa: E402
 from mm_attr.cli import main  # noqa: E402
 from mm_attr.workflows.demo import drawings  # noqa: E402
@@ -41,6 +43,22 @@ def backbone(tmp_path_factory):
     torch.manual_seed(0)
     timm.models._hub.save_for_hf(timm.create_model("test_resnet"), folder, safe_serialization=True)
     return f"local-dir:{folder}"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_encoders(tmp_path_factory):
+    """Replaces the matcher's default encoders, and returns the real ones' names."""
+    folder = tmp_path_factory.mktemp("encoders")
+    replacements = {
+        "ENGLISH_ENCODER": stand_ins.save_sentence_encoder(folder / "english"),
+        "MULTILINGUAL_ENCODER": stand_ins.save_sentence_encoder(folder / "other", ["vestido rojo"]),
+        "PHOTO_ENCODER": stand_ins.save_siglip(folder / "photo"),
+    }
+    real = {name: getattr(pretrained, name) for name in replacements}
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in replacements.items():
+            patch.setattr(pretrained, name, value)
+        yield real
 
 
 @pytest.fixture(scope="session")

@@ -2,13 +2,11 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
-from support import TINY, read_products
+from support import read_products
 
 import mm_attr
-from mm_attr.attributes.training.presets import PRESETS
 
 
 def test_importing_and_help_leave_the_heavy_libraries_alone():
@@ -24,14 +22,11 @@ def test_every_public_name_exists():
     assert all(getattr(mm_attr, name).__name__ == name for name in mm_attr.__all__)
 
 
-def test_demo(command, backbone, tmp_path, monkeypatch):
-    small = replace(PRESETS["fast"], backbone=backbone, config=PRESETS["fast"].config | TINY)
-    monkeypatch.setitem(PRESETS, "fast", small)
-    monkeypatch.setattr("mm_attr.attributes.training.recipe.FAST_MAX_EPOCHS", 2)
+def test_demo(command, tmp_path):
     printed = command("demo", "--out", tmp_path)
     assert "synthetic" in printed
     assert "accuracy" not in printed
-    assert len(read_products(tmp_path / "filled.csv")) == 500
+    assert len(read_products(tmp_path / "filled.csv")) == 150
     assert "Precision against coverage" in (tmp_path / "report.html").read_text()
 
 

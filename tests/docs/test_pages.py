@@ -61,7 +61,7 @@ def shop(catalogue, backbone, tmp_path, monkeypatch):
     monkeypatch.setattr("mm_attr.search.processing.photos.SMALL_BACKBONE", backbone)
     monkeypatch.setattr("mm_attr.attributes.training.recipe.FAST_EPOCHS", 1)
     monkeypatch.setattr("mm_attr.attributes.training.recipe.FAST_MAX_EPOCHS", 1)
-    monkeypatch.setattr("mm_attr.workflows.train.FOLDS", 2)
+    monkeypatch.setattr("mm_attr.attributes.training.members.FOLDS", 2)
     monkeypatch.setattr("mm_attr.search.modeling.towers.HIDDEN", 32)
     monkeypatch.setattr("uvicorn.Server.run", lambda _, sockets: sockets[0].close())
     monkeypatch.chdir(shutil.copytree(catalogue.parent, tmp_path / "shop"))

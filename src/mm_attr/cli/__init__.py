@@ -32,6 +32,7 @@ app.add_typer(search.app, name="search")
 def _quiet_libraries(context: typer.Context) -> None:
     """Hide a bar for each file of weights, and timm's note on the classifier that we cut off."""
     logging.getLogger("timm").setLevel(logging.ERROR)
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # notes on SigLIP's own config
     warnings.filterwarnings("ignore", module="PIL")  # a photo that fails gets our own line
     if context.invoked_subcommand != "push":  # an upload is worth watching
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

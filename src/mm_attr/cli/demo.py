@@ -10,7 +10,7 @@ def demo(
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write.")] = Path("mm-attr-demo"),
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Draw a synthetic catalogue, train on it and fill it."""
+    """Draw a small synthetic shop with a few labels, and fill it."""
     from mm_attr.workflows.demo.run import demo
 
     print(demo(out, overwrite))

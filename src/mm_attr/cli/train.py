@@ -25,4 +25,4 @@ def train(
     if scores:
         print(f"Scores on held-out rows\n\n{describe_scores(scores)}")
     else:
-        print("No labelled product was held out, so the model has no scores.")
+        print("With no labelled product to hold out, the model has no scores.")

@@ -15,11 +15,12 @@ EXAMPLE = ROOT / "examples" / "train.py"
 SPY = """
 import os
 if "LOCAL_RANK" in os.environ:
+    from mm_attr.attributes.training import members
     from mm_attr.encoders.cache import FeatureCache
     from mm_attr.workflows import train
     from mm_attr.hub import folders
 
-    train.CROSS_VALIDATE_BELOW_ROWS = 0  # take the path of a large catalogue
+    members.SMALL_CATALOGUE = 0  # take the path of a large catalogue
 
     def noting(function, describe):
         def wrapper(*args):

@@ -17,7 +17,6 @@ from mm_attr import (
     train,
 )
 from mm_attr.catalogue.splits import validation_split
-from mm_attr.workflows import train as train_job
 from mm_attr.workflows.demo.drawings import LAYOUT
 
 
@@ -170,7 +169,7 @@ def test_scoring_the_training_file_uses_held_out_rows_or_refuses(
         evaluate(catalogue, model_folder)
     assert evaluate(catalogue, model_folder, split="all")["rows"] > 290
 
-    monkeypatch.setattr(train_job, "CROSS_VALIDATE_BELOW_ROWS", 0)
+    monkeypatch.setattr("mm_attr.attributes.training.members.SMALL_CATALOGUE", 0)
     held_out = train(catalogue, tmp_path, LAYOUT, tiny_recipe())
     scores = evaluate(catalogue, tmp_path)
     assert (scores["split"], scores["rows"]) == ("validation", held_out["rows"])

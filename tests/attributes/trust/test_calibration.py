@@ -14,18 +14,29 @@ def overconfident(count, seed):
     return [(p**2 / (p**2 + (1 - p) ** 2), generator.random() < p) for p in chances]
 
 
+def thresholds(precision=0.95, **curves):
+    calibration = Calibration({"both": curves}, 1, {})
+    return [calibration.threshold("both", name, precision) for name in curves]
+
+
 def test_calibration_mends_overconfidence_and_reaches_its_precision_on_new_cells():
     curve, new = Curve.fit([[cell] for cell in overconfident(4000, 0)]), overconfident(8000, 1)
     scaled = [(curve.scale(raw), right) for raw, right in new]
     assert calibration_error(scaled) < 0.02 < 0.06 < calibration_error(new)
-    threshold = curve.threshold(0.95)
+    (threshold,) = thresholds(colour=curve)
     written = [right for confidence, right in scaled if confidence >= threshold]
     assert 0.94 < sum(written) / len(written) < 0.97
 
 
 def test_an_easy_attribute_still_needs_eighty_percent_and_few_labels_prove_nothing():
-    assert Curve.fit([[(0.99, True)]] * 500).threshold(0.95) == 0.8
-    assert Curve.fit([[(0.99, True)]] * 15).threshold(0.95) == math.inf
+    assert thresholds(colour=Curve.fit([[(0.99, True)]] * 500)) == [0.8]
+    assert thresholds(colour=Curve.fit([[(0.99, True)]] * 12)) == [math.inf]
+
+
+def test_an_easy_attribute_vouches_for_neither_a_poor_one_nor_one_with_few_labels():
+    easy, few = Curve.fit([[(0.99, True)]] * 5000), Curve.fit([[(0.99, True)]] * 5)
+    poor = Curve.fit([[(0.9, row % 7 > 0)] for row in range(200)])
+    assert thresholds(easy=easy, poor=poor, few=few) == [0.8, math.inf, math.inf]
 
 
 def test_a_path_backs_off_to_the_deepest_sure_ancestor():

@@ -37,7 +37,7 @@ def test_a_file_needs_an_output(catalogue):
 def test_a_frame_gives_what_its_file_does(
     library, fresh_catalogue, tiny_recipe, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("mm_attr.workflows.train.CROSS_VALIDATE_BELOW_ROWS", 0)
+    monkeypatch.setattr("mm_attr.attributes.training.members.SMALL_CATALOGUE", 0)
     frame, results = library.read_csv(fresh_catalogue), []
     options = Layout(["type"]), tiny_recipe(inputs="text")
     for source in (fresh_catalogue, frame):

@@ -20,11 +20,11 @@ from mm_attr.attributes.training.recipe import Recipe
 from mm_attr.attributes.training.schema_inference import infer_schema
 from mm_attr.catalogue.dataset import (
     count_labels,
-    has_labels,
     products_in,
     split_by_labels,
     spread_sample,
 )
+from mm_attr.catalogue.photos.supply import has_photos
 from mm_attr.catalogue.sources import Splits
 from mm_attr.encoders.processes import start_processes
 from mm_attr.metrics.chains import Reference, score_chains
@@ -69,10 +69,18 @@ def learn(source: Splits, recipe: Recipe, out: Path) -> tuple[AttributePredictor
     """Return an uncalibrated model. The network keeps its checkpoints under `out`."""
     if recipe.builds_network:
         return _learn_network(Learner.prepare(source, recipe, out))
-    if recipe.preset == AUTO and sum(has_labels(source.products)) > SMALL_CATALOGUE:
+    if recipe.preset == AUTO and _suits_network(source.products, recipe):
         return _learn_both(source, Learner.prepare(source, recipe, out))
     matched = learn_matcher(source, recipe)
     return matched.predictor, HeldOut.left_out(matched)
+
+
+def _suits_network(products: Dataset, recipe: Recipe) -> bool:
+    """It needs many labels, and unlike the matcher it reads no photo unless those have some."""
+    labelled, others = split_by_labels(products)
+    if len(labelled) <= SMALL_CATALOGUE:
+        return False
+    return recipe.inputs == "text" or has_photos(labelled) or not has_photos(others)
 
 
 def learn_matcher(source: Splits, recipe: Recipe) -> Matched:

@@ -73,7 +73,7 @@ class Curve:
         return 1 / (1 + math.exp(-self.slope * math.log(raw / (1 - raw)) - self.intercept))
 
     def precision(self, index: int, extra_errors: float = 0) -> float:
-        """The precision at `THRESHOLDS[index]`, had there been `extra_errors` more cells, all wrong.
+        """The precision at `THRESHOLDS[index]`, with `extra_errors` more cells that are wrong.
 
         The confidences were fitted to all of the cells, so they steady a count of few.
         """

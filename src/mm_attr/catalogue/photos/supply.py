@@ -51,6 +51,10 @@ def check_product_photos(products: Dataset) -> list[Image.Image]:
     return check_photos(_photos(products), sum(map(bool, _photos(products))))
 
 
+def has_photos(products: Dataset) -> bool:
+    return any(_photos(products))
+
+
 def _photos(products: Dataset) -> Iterator[Any]:
     return chain.from_iterable(column_batches(products, "image"))
 

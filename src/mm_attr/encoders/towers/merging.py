@@ -28,7 +28,7 @@ def merged_layers(vision: Any, pixels: Tensor) -> Iterator[Tensor]:
         states = states + layer.mlp.fc2(functional.gelu(layer.mlp.fc1(layer.layer_norm2(states))))
         yield states
     head, states = vision.head, vision.post_layernorm(states)
-    probe, bias = head.probe.expand(len(states), -1, -1), sizes[..., 0].log().to(states.dtype)
+    probe, bias = head.probe.expand(states.shape[0], -1, -1), sizes[..., 0].log().to(states.dtype)
     pooled = head.attention(probe, states, states, key_padding_mask=bias, need_weights=False)[0]
     yield pooled + head.mlp(head.layernorm(pooled))
 

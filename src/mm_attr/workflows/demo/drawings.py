@@ -37,9 +37,16 @@ FABRICS = ("cotton", "linen", "jersey", "organic cotton", "wool blend", "recycle
 
 
 def draw_catalogue(
-    folder: Path, products: int = 500, seed: int = 0, table: Path | None = None
+    folder: Path,
+    products: int = 500,
+    seed: int = 0,
+    table: Path | None = None,
+    labelled: int | None = None,
 ) -> Path:
-    """Write `catalogue.csv` and its photos into `folder`, with some cells left blank."""
+    """Write `catalogue.csv` and its photos into `folder`, with some cells left blank.
+
+    Only the first `labelled` products have any label.
+    """
     generator = random.Random(seed)
     (folder / "images").mkdir(parents=True, exist_ok=True)
     path = table or folder / "catalogue.csv"
@@ -58,6 +65,8 @@ def draw_catalogue(
                 "" if generator.random() < BLANK_SHARE else value
                 for value in (category, kind, colour, pattern)
             ]
+            if labelled is not None and number > labelled:
+                cells = [""] * len(cells)
             writer.writerow(
                 [f"{number:04}", " ".join([style, *details, fabric, name]), photo, *cells]
             )

@@ -155,6 +155,7 @@ class Filling:
             if result:
                 review(*result.lines)
                 summary.blank.update(line[1] for line in result.lines)
+                summary.inapplicable += len(source.labels.blank_names(row)) - len(result.lines)
                 summary.filled.update(result.cells.keys())
                 summary.evidence[result.evidence] += 1
                 if report and result.doubts:
