@@ -76,9 +76,7 @@ class AttributeProcessor(ProcessorMixin):
             data |= self.encode_photos(
                 [self.load_photo(photo, augment=augment) if photo else None for photo in photos]
             )
-            if size := self.tower_size:
-                fitted = [load_photo(photo, size) if photo else None for photo in photos]
-                data["tower_pixels"] = stack_photos(fitted, size)
+            data |= self.encode_for_tower(photos)
         if labels:
             data["labels"] = torch.tensor([[*self.schema.encode(row), EOS] for row in labels])
         return BatchFeature(data, tensor_type=return_tensors)
@@ -93,6 +91,13 @@ class AttributeProcessor(ProcessorMixin):
             "pixel_values": stack_photos(loaded, self.image_size),
             "image_mask": torch.tensor([photo is not None for photo in loaded]),
         }
+
+    def encode_for_tower(self, photos: Sequence[Photo | None]) -> dict[str, Tensor]:
+        """Return the matcher's pixels, if it reads any."""
+        if not (size := self.tower_size):
+            return {}
+        fitted = [load_photo(photo, size) if photo else None for photo in photos]
+        return {"tower_pixels": stack_photos(fitted, size)}
 
     def encode_texts(self, texts: list[str], width: int, cut: int | None) -> dict[str, Tensor]:
         """Return the network's inputs, at least `width` pieces wide and at most `cut`."""

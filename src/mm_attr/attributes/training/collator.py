@@ -45,7 +45,11 @@ class AttributeCollator:
             photos = [product["image"] for product in products]
             # Random crops draw from one generator, so threads would make them unrepeatable.
             loaded = try_photos(load, photos, threads=not self.augment)
-            return self.processor.encode_photos(self.problems.without_errors(loaded))
+            usable = self.problems.without_errors(loaded)
+            sources = [
+                photo if fitted else None for photo, fitted in zip(photos, usable, strict=True)
+            ]
+            return self.processor.encode_photos(usable) | self.processor.encode_for_tower(sources)
         keys = [product[KEY_COLUMN] for product in products]
         present = torch.tensor([key is not None for key in keys])
         if not present.any():

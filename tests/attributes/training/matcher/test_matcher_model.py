@@ -17,6 +17,7 @@ from mm_attr import (
     audit,
     evaluate,
     export_onnx,
+    load_catalogue,
     train,
 )
 from mm_attr.attributes.training import members
@@ -166,6 +167,13 @@ def test_a_weak_network_gives_way_to_the_matcher(catalogue, fresh_catalogue, req
     values = [p.values for p in predictor.predict_many(requests)]
     assert generated(tmp_path / "model", requests) == values
     export_onnx(predictor, tmp_path / "export")
+    trainer = AttributeTrainer(
+        predictor.model,
+        TrainingArguments(str(tmp_path / "tuned"), max_steps=1, report_to="none"),
+        processing_class=predictor.processor,
+        train_dataset=load_catalogue(fresh_catalogue, drawings.LAYOUT),
+    )
+    assert trainer.train().training_loss > 0
     exported = AttributePredictor.from_pretrained(tmp_path / "export").predict_many(requests)
     assert [p.values["type"] for p in exported] == [each["type"] for each in values]
 

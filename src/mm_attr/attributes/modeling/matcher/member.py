@@ -92,6 +92,10 @@ class Matcher(Fitted, LabelScorer):
             matcher.get_submodule(path).register_buffer(name, empty)
         return matcher
 
+    def train(self, mode: bool = True) -> "Matcher":
+        return super().train(False)  # its encoders are frozen
+
+    @torch.no_grad()
     def read(self, inputs: Mapping[str, Tensor], has_text: bool, has_photo: Tensor) -> Reading:
         """Run the frozen encoders on a processor's output. They round as the cache does."""
         reading = Reading.empty(len(has_photo), self.photo, self.text).to(has_photo.device)
