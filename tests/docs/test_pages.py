@@ -21,6 +21,8 @@ from mm_attr.cli import app
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 RELEASED = re.split("^## ", Path(__file__).with_name("released.md").read_text("utf-8"), flags=re.M)
+# The changelog's upgrade step for programs that ask for attentions or train further.
+UPGRADES = {"Recipe(seed=1)": 'Recipe(seed=1, preset="fast")'}
 
 
 def blocks(text):
@@ -81,6 +83,8 @@ def test_a_page_runs(examples, command):
         index_catalogue("other.csv", FIXTURES / "format-1" / "index" / "model", "index")
     names = {}
     for language, code in examples:
+        for old, new in UPGRADES.items() if "released" in EXAMPLES[examples] else ():
+            code = code.replace(old, new)
         if language == "python":
             exec(code, names)
             continue

@@ -36,9 +36,10 @@ logger = logging.getLogger(__name__)
 # A tenth of fewer rows than this is too few to calibrate on, and too many to spare.
 SMALL_CATALOGUE = 3000
 FOLDS = 4
-TRIAL_PHOTOS, BLENDING_ROWS = 800, 1000
+TRIAL_PHOTOS, BLENDING_ROWS = 800, 700
 MIN_TRIAL_ROWS = 300  # fewer cannot show a gain of one point
 MIN_ENCODER_GAIN, MIN_MEMBER_GAIN = 0.01, 0.003  # in the share of cells that are right
+MIN_TRIAL_GAIN = 0.004  # beside the network, a trial on few rows shows under half of the gain
 
 
 @dataclass
@@ -91,8 +92,8 @@ def learn_matcher(source: Splits, recipe: Recipe) -> Matched:
     learner = MatcherLearner.prepare(schema, source.lists, labelled, unlabelled, recipe)
     if recipe.preset == AUTO and recipe.inputs == "both" and not _photos_help(learner, recipe):
         logger.info("The photos add under a point here, so the model reads only the text.")
-        return learner.alone(learner.fit(most_photos=0), recipe)
-    return learner.alone(learner.fit(), recipe)
+        return Matched.fit(learner, recipe, with_photos=False)
+    return Matched.fit(learner, recipe)
 
 
 def _photos_help(learner: MatcherLearner, recipe: Recipe) -> bool:
@@ -102,7 +103,7 @@ def _photos_help(learner: MatcherLearner, recipe: Recipe) -> bool:
         return True
     if not all(any(p.labels[name] for p in learner.labelled) for name in learner.schema.names):
         return True
-    trial = learner.alone(learner.fit(TRIAL_PHOTOS), recipe)
+    trial = Matched.fit(learner.trial(TRIAL_PHOTOS), recipe)
     both, references = dict(trial.held_out("both", most=None)), trial.labelled["labels"][:]
     text = {row: p for row, p in trial.held_out("text", most=None) if row in both}
     if len(text) < MIN_TRIAL_ROWS:
@@ -154,11 +155,11 @@ def _learn_both(source: Splits, learner: Learner) -> tuple[AttributePredictor, H
     schema = infer_schema(training, recipe.nest, lists, source.layout.sets)
     matching = MatcherLearner.prepare(schema, lists, training, None, recipe)
     network = learner.learn(schema, training, validation, select=True)
-    network.model.config.recipe["folds"] = None
 
     sample = spread_sample(validation, BLENDING_ROWS)
     blender = Blender(network, list(products_in(sample)), sample["labels"][:])
-    chosen, held_out = _choose(matching, blender, _only_matcher_knows(schema, training)), HeldOut()
+    chosen = _choose(matching, blender, recipe, _only_matcher_knows(schema, training))
+    chosen.model.config.recipe["folds"], held_out = None, HeldOut()
     held_out.add(chosen, validation)
     return chosen, held_out
 
@@ -176,24 +177,30 @@ def _only_matcher_knows(schema: Schema, training: Dataset) -> bool:
     )
 
 
-def _choose(learner: MatcherLearner, blender: Blender, needs_matcher: bool) -> AttributePredictor:
-    def tried(most_photos: int | None) -> tuple[Matcher, Scores]:
-        matcher = learner.fit(most_photos).matcher
-        reading = learner.read(blender.products, 0 if most_photos == 0 else None)
-        return matcher, blender.fit(matcher, reading)
+def _choose(
+    learner: MatcherLearner, blender: Blender, recipe: Recipe, needs_matcher: bool
+) -> AttributePredictor:
+    def tried(learner: MatcherLearner, with_photos: bool) -> tuple[Matcher, Scores]:
+        matcher = learner.fit(with_photos).matcher
+        return matcher, blender.fit(matcher, learner.read(blender.products, with_photos))
 
-    matcher, scores = tried(0 if learner.reader.text else None)
-    if learner.reader.text and learner.reader.photo:
-        gain = tried(TRIAL_PHOTOS)[1].together - scores.together
-        logger.info("The pretrained photo encoder adds %.1f points in a trial.", 100 * gain)
-        if gain >= MIN_ENCODER_GAIN:
-            matcher, scores = tried(None)
+    with_photos = bool(learner.reader.photo)
+    if with_photos and learner.reader.text:
+        trial = learner.trial(TRIAL_PHOTOS)
+        gain = tried(trial, True)[1].together - tried(trial, False)[1].together
+        logger.debug("In a trial, the pretrained photo encoder adds %.1f points.", 100 * gain)
+        with_photos = gain >= MIN_TRIAL_GAIN
+    matcher, scores = tried(learner, with_photos)
     logger.info(
         "Cells right on held-out rows: the network %.1f%%, the matcher %.1f%%, together %.1f%%.",
         *(100 * share for share in (scores.network, scores.matcher, scores.together)),
     )
+    network, reads_all = blender.network, with_photos or recipe.inputs == "text"
     if scores.together - scores.network < MIN_ENCODER_GAIN and not needs_matcher:
         logger.info("The model keeps the network alone, which is far quicker.")
-        return blender.network
+        return network
+    if scores.together - scores.matcher < MIN_MEMBER_GAIN and reads_all:
+        logger.info("The model keeps the matcher alone.")
+        return learner.alone(matcher, recipe)
     logger.info("The model keeps both.")
-    return learner.join(blender.network.model, blender.network.processor, matcher)
+    return learner.join(network.model, network.processor, matcher)

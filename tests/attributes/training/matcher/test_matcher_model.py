@@ -158,7 +158,23 @@ def large(backbone, monkeypatch):
 
 
 @pytest.mark.usefixtures("large")
-def test_a_weak_network_gives_way_to_the_matcher(catalogue, fresh_catalogue, requests, tmp_path):
+def test_a_network_that_adds_nothing_is_not_saved(catalogue, tmp_path):
+    train(
+        catalogue,
+        tmp_path / "model",
+        replace(drawings.LAYOUT, attributes=["type"]),
+        Recipe(inputs="text"),
+    )
+    assert not AttributePredictor.from_pretrained(tmp_path / "model").model.config.network
+    assert evaluate(catalogue, tmp_path / "model")["split"] == "validation"
+
+
+@pytest.mark.usefixtures("large")
+def test_both_members_work_as_one_model(
+    catalogue, fresh_catalogue, requests, tmp_path, monkeypatch
+):
+    for gain in ("MIN_MEMBER_GAIN", "MIN_TRIAL_GAIN"):
+        monkeypatch.setattr(members, gain, -1)
     train(catalogue, tmp_path / "model", drawings.LAYOUT)
     predictor = AttributePredictor.from_pretrained(tmp_path / "model")
     assert predictor.model.config.network

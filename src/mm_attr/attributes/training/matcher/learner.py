@@ -81,14 +81,15 @@ class MatcherLearner:
         listed = set(schema.names if len(rows) < len(labelled) else lists)
         return cls(schema, lists, rows, others, listed, pretrained, size)
 
-    def read(self, products: Sequence[Product], most_photos: int | None = None) -> Reading:
-        """Only `most_photos` of the products, spread evenly, are read with their photos."""
-        count = len(products) if most_photos is None else most_photos
-        shown = set(spread(len(products), count if self.reader.photo else 0))
-        wanted = (p if row in shown else replace(p, photos=()) for row, p in enumerate(products))
-        parts, reader = [], replace(self.reader, photo=None) if most_photos == 0 else self.reader
+    def trial(self, size: int) -> "MatcherLearner":
+        """Return a learner of so few products that their photos cost little."""
+        rows = self.rows.select(spread(len(self.rows), size))
+        return replace(self, rows=rows, others=[], problems=Problems(quiet=True))
+
+    def read(self, products: Sequence[Product], with_photos: bool) -> Reading:
+        parts, reader = [], self.reader if with_photos else replace(self.reader, photo=None)
+        chunks = in_chunks(with_downloads(products, MAX_PHOTOS * bool(reader.photo)), READ_TOGETHER)
         with tqdm(total=len(products), desc="Reading", unit=" products", disable=None) as progress:
-            chunks = in_chunks(with_downloads(wanted, MAX_PHOTOS), READ_TOGETHER)
             for reading, failures in run_batches(reader.read, chunks):
                 self.problems.without_errors(failures)
                 parts.append(reading)
@@ -96,21 +97,10 @@ class MatcherLearner:
         return Reading.join(parts)
 
     @torch.no_grad()
-    def fit(self, most_photos: int | None = None) -> Fitting:
-        """With `most_photos`, it is a trial that encodes no more. With 0 it has no photo tower."""
-        others = (
-            self.others if most_photos is None else [replace(p, photos=()) for p in self.others]
-        )
-        share = most_photos and most_photos * (len(others) + len(self.labelled)) // len(
-            self.labelled
-        )
-        self.problems = Problems(quiet=most_photos is not None)
-        reading = self.read([*self.labelled, *others], share)
-        self.problems.log_totals()
-        pretrained, tower = self.pretrained, self.reader.photo
-        if most_photos == 0:
-            pretrained, tower = replace(pretrained, photo=None), None
-
+    def fit(self, with_photos: bool = True) -> Fitting:
+        reading = self.read([*self.labelled, *self.others], with_photos)
+        pretrained = self.pretrained if with_photos else replace(self.pretrained, photo=None)
+        tower = self.reader.photo if with_photos else None
         matcher = Matcher(self.schema, pretrained.text.network if pretrained.text else None, tower)
         note_answers(matcher, self.rows["labels"][:], self.listed)
         read_names(matcher, pretrained, self.lists, reading)
@@ -119,9 +109,8 @@ class MatcherLearner:
         fitting.fit(reading)
         return fitting
 
-    def alone(self, fitting: Fitting, recipe: Recipe) -> "Matched":
+    def alone(self, matcher: Matcher, recipe: Recipe) -> AttributePredictor:
         """Make a model whose only member is this matcher."""
-        matcher = fitting.matcher
         inputs = "both" if matcher.text and matcher.photo else "text" if matcher.text else "image"
         chain = self.schema.to_dict()
         config = AttributeConfig(
@@ -136,7 +125,7 @@ class MatcherLearner:
         model.generation_config.num_beams = BEAMS
         tokenizer = AttributeTokenizer.train([], pieces=0, max_length=64)
         processor = AttributeProcessor(tokenizer, chain, self.image_size)
-        return Matched(self.rows, self.join(model, processor, matcher), fitting)
+        return self.join(model, processor, matcher)
 
     def join(
         self, model: AttributeModel, processor: AttributeProcessor, matcher: Matcher
@@ -155,6 +144,12 @@ class Matched:
     labelled: Dataset
     predictor: AttributePredictor
     fitting: Fitting
+
+    @classmethod
+    def fit(cls, learner: MatcherLearner, recipe: Recipe, with_photos: bool = True) -> "Matched":
+        fitting = learner.fit(with_photos)
+        learner.problems.log_totals()
+        return cls(learner.rows, learner.alone(fitting.matcher, recipe), fitting)
 
     @torch.no_grad()
     def held_out(
