@@ -1,5 +1,6 @@
-"""What `fill` and `audit` promise, measured on the Kaggle corpus.
+"""What `fill` and `audit` promise, measured on real catalogues.
 
+python benchmarks/trust.py shifts hm/articles.csv kaggle/styles.csv EXPORT.csv...
 python benchmarks/trust.py known kaggle.zip model
 python benchmarks/trust.py foreign musical-instruments.json model
 python benchmarks/trust.py blanked kaggle.zip
@@ -10,17 +11,36 @@ import random
 import tempfile
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from datasets import Dataset, DatasetDict
+from shifts import corpora, shifts
 
 from mm_attr import AttributePredictor, audit, evaluate, fill, load_kaggle, train
 from mm_attr.catalogue.corpora.amazon import read_amazon
 from mm_attr.metrics.tables import describe_scores, markdown_table, percent
 
 SWAPPED = ("articleType", "baseColour")
+CASES = (
+    *("random", "some categories", "some brands", "oldest ids", "values removed", "variants"),
+    *("wrong labels", "three weeks", "top of a shop"),
+)
 app = typer.Typer(help=__doc__, rich_markup_mode=None)
+
+
+@app.command("shifts")
+def shifted(
+    articles: Path,
+    styles: Path,
+    exports: Annotated[list[Path] | None, typer.Argument()] = None,
+    case: Annotated[list[str], typer.Option()] = CASES,
+    labels: Annotated[list[int], typer.Option()] = (30, 100, 300, 1000, 3000),
+    seeds: int = 2,
+    tuning: bool = False,
+) -> None:
+    """The precision of written cells where the labelled products are no fair sample."""
+    print(shifts(corpora(articles, styles, tuning), exports or [], case, labels, seeds))
 
 
 @app.command()

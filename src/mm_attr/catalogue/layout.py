@@ -17,6 +17,7 @@ NOT_REMEMBERED = (
     "amazon_category",
     "taxonomy",
     "values",
+    "history",
     "sheet",
     "shop",
 )
@@ -48,6 +49,7 @@ class Layout:
         values: A table of the only values that attributes may take, with the columns `attribute`,
             `value` and perhaps `description`.
         none: Labels that mean "this product has no such value". They are learnt, never written.
+        history: Reviews from elsewhere, whose written and decided cells apply to this catalogue.
         sets: The attributes whose cells are sets. Training fills it in.
         translations: The id of each category by its translated path, if the labels are written in
             a translation. Training fills it in.
@@ -76,13 +78,14 @@ class Layout:
     node_ids: Mapping[str, str] | None = None
     values: str | os.PathLike[str] | None = None
     none: Sequence[str] = ()
+    history: Sequence[str | os.PathLike[str]] = ()
     sets: Sequence[str] = ()
     translations: Mapping[str, str] = field(default_factory=dict)
     implied: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("attributes", "text", "blanks", "none", "sets"):
-            if isinstance(getattr(self, name), str):
+        for name in ("attributes", "text", "blanks", "none", "history", "sets"):
+            if isinstance(getattr(self, name), str | os.PathLike):
                 raise InputError(f"Layout's {name} is a list, not one string.")
         if both := {*map(fold, self.none)} & {"", *map(fold, self.blanks)}:
             raise InputError(

@@ -188,6 +188,9 @@ class Catalogue:
             message = f"Product {self.product_id(row, number)}: {path!r} is not in the taxonomy."
             problems.add(NOT_IN_TAXONOMY, message)
 
+    def title(self, row: Sequence[str]) -> str:
+        return next((row[index] for index in self.inputs.text_columns), "")
+
     def photo(self, row: Sequence[str]) -> str | None:
         return next(self.inputs.photos.all(row), None)
 

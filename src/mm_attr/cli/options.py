@@ -1,5 +1,7 @@
 """Options that several commands share. Each is named after its field in `Layout` or `Recipe`."""
 
+import logging
+import os
 from collections.abc import Callable, Mapping
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -57,6 +59,7 @@ TARGETS = (
     _option("attributes", list[str], "Columns to learn. A shop's export has its own.", "A,B"),
     _option("path", str, "A column of paths such as A > B, to learn.", "COLUMN"),
     _option("values", Path, "The values that attributes may take.", "FILE"),
+    _option("history", list[Path], "An earlier fill's review, if it lies elsewhere.", "FILE"),
     _option("max_depth", int, "Cuts paths to this many levels.", min=1),
     _option("group_by", str, "Keeps a product's rows in one split.", "COLUMN"),
 )
@@ -88,6 +91,7 @@ RECIPE = (
     _option("report_to", list[str], "Loggers, such as tensorboard.", "A,B"),
     _option("seed", int, "Seeds training. The split stays the same.", default=0, min=0),
 )
+VERBOSE = (_option("verbose", bool, "Also show losses and libraries' warnings.", default=False),)
 
 
 def only(options: tuple[Parameter, ...], *names: str) -> tuple[Parameter, ...]:
@@ -105,11 +109,14 @@ def shared_options(
 
         @wraps(command)
         def run(**values: Any) -> None:
+            if values.get("verbose"):
+                logging.getLogger("mm_attr").setLevel(logging.DEBUG)
+                os.environ["TRANSFORMERS_VERBOSITY"] = "warning"
             built = {"recipe": _fields(recipe, values)} if recipe else {}
             arguments = {parameter.name: values[parameter.name] for parameter in own}
             command(layout=Layout(**_fields(layout, values)), **built, **arguments)
 
-        run.__signature__ = Signature([*own, *layout, *recipe])  # type: ignore[attr-defined]
+        run.__signature__ = Signature([*own, *layout, *recipe, *VERBOSE * bool(recipe)])  # type: ignore[attr-defined]
         return run
 
     return decorate

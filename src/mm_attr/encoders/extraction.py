@@ -12,7 +12,7 @@ from mm_attr.catalogue.dataset import column_batches
 from mm_attr.catalogue.photos.opening import photo_bytes, try_photos
 from mm_attr.encoders.cache import FeatureCache, content_key
 from mm_attr.encoders.interface import PhotoEncoder
-from mm_attr.encoders.pixels import load_photo, run_in_batches
+from mm_attr.encoders.pixels import load_product_photo, run_in_batches
 from mm_attr.encoders.processes import from_every_process, start_processes
 from mm_attr.errors import PhotoError
 from mm_attr.schema.problems import Problems
@@ -82,4 +82,4 @@ class FeatureExtractor:
     def _load(self, photo: Photo) -> tuple[str, Any]:
         # The key comes from the very bytes that are decoded, in case the file has just changed.
         content = photo_bytes(photo)
-        return content_key(content), load_photo(content, self.image_size, name=photo)
+        return content_key(content), load_product_photo(content, self.image_size, name=photo)

@@ -10,8 +10,10 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
+from mm_attr.catalogue.photos.locations import photo_name
 from mm_attr.catalogue.photos.opening import WHITE, open_photo
-from mm_attr.errors import InputError
+from mm_attr.catalogue.photos.placeholders import is_blank
+from mm_attr.errors import InputError, PhotoError
 from mm_attr.schema.product import Photo
 
 MAX_SIDE, MIN_SIDE, SIDE_STEP = 192, 32, 16
@@ -57,6 +59,13 @@ def load_photo(
     """Open a photo at a (height, width), or raise `PhotoError`."""
     # Random crops zoom in, so they need every pixel.
     return fit_photo(open_photo(photo, None if augment else max(size), name), size, augment)
+
+
+def load_product_photo(photo: Photo, size: Sequence[int], name: Photo | None = None) -> Image.Image:
+    """As `load_photo`, and a blank picture is an error too."""
+    if is_blank(fitted := load_photo(photo, size, name=name)):
+        raise PhotoError(f"Nothing is shown in {photo_name(photo if name is None else name)}.")
+    return fitted
 
 
 def fit_photo(photo: Image.Image, size: Sequence[int], augment: bool = False) -> Image.Image:

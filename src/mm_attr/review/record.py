@@ -1,28 +1,94 @@
-"""The decisions that people have made, on disk."""
+"""What fills have written and what people have decided, on disk."""
 
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from sqlite3 import Connection
+from typing import Any, NamedTuple
 
+from mm_attr.catalogue.files import digest
 from mm_attr.hub.database import transaction
+from mm_attr.schema.product import TEXT_SEPARATOR
+from mm_attr.schema.values import fold
+
+TABLES = (
+    "decisions (number INTEGER PRIMARY KEY, product TEXT, id TEXT, attribute TEXT, value TEXT, "
+    "UNIQUE (product, attribute))",
+    "products (id TEXT PRIMARY KEY, title TEXT) WITHOUT ROWID",
+    "written (id TEXT, title TEXT, attribute TEXT, value TEXT, "
+    "PRIMARY KEY (id, title, attribute, value)) WITHOUT ROWID",
+)
+
+
+class Written(NamedTuple):
+    id: str
+    title: str
+    attribute: str
+    value: str
+
+
+def title_key(text: str) -> str:
+    """Recognise a product whose id has changed, without keeping its text."""
+    title = fold(text.partition(TEXT_SEPARATOR)[0])
+    return title and digest(title)[:16]
 
 
 class DecisionRecord:
-    """Each change is on disk when its call returns. A value of None skips the cell."""
+    """Each change is on disk when its call returns. A decision of None skips the cell."""
 
     def __init__(self, file: Path) -> None:
         self.file = file
-        self._run(
-            "CREATE TABLE IF NOT EXISTS decisions (number INTEGER PRIMARY KEY, product TEXT, "
-            "id TEXT, attribute TEXT, value TEXT, UNIQUE (product, attribute))"
-        )
 
-    def _run(self, statement: str, *values: str | None) -> list[Any]:
-        with transaction(self.file, f"Cannot keep decisions in {self.file}") as database:
-            return database.execute(statement, values).fetchall()
+    def _connect(self) -> AbstractContextManager[Connection]:
+        return transaction(self.file, f"Cannot use the review's record {self.file}")
+
+    @contextmanager
+    def _changing(self) -> Iterator[Connection]:
+        with self._connect() as database:
+            for table in TABLES:
+                database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+            yield database
+
+    def _read(self, columns: str, table: str, order: str = "") -> list[Any]:
+        """Reading makes no file and no table, as the folder may be someone else's."""
+        if not self.file.exists():
+            return []
+        with self._connect() as database:
+            exists = database.execute(
+                "SELECT 1 FROM sqlite_master WHERE name = ?", [table]
+            ).fetchone()
+            return (
+                database.execute(f"SELECT {columns} FROM {table} {order}").fetchall()
+                if exists
+                else []
+            )
+
+    def _run(self, statement: str, *values: str | None) -> None:
+        with self._changing() as database:
+            database.execute(statement, values)
 
     def rows(self) -> list[tuple[str, str, str, str | None]]:
         """Each decision's product key, id, attribute and value, oldest first."""
-        return self._run("SELECT product, id, attribute, value FROM decisions ORDER BY number")
+        return self._read("product, id, attribute, value", "decisions", "ORDER BY number")
+
+    def products(self) -> list[tuple[str, str]]:
+        """The id and the title's key of each product that had blanks."""
+        return self._read("id, title", "products")
+
+    def written(self) -> list[Written]:
+        return list(map(Written._make, self._read("id, title, attribute, value", "written")))
+
+    @contextmanager
+    def filling(self) -> Iterator[Callable[[str, str, dict[str, str]], None]]:
+        """Yield a function that notes a product's id, title's key and written values."""
+        with self._changing() as database:
+
+            def note(id_: str, title: str, values: dict[str, str]) -> None:
+                database.execute("REPLACE INTO products VALUES (?, ?)", (id_, title))
+                cells = ((id_, title, *each) for each in values.items())
+                database.executemany("INSERT OR IGNORE INTO written VALUES (?, ?, ?, ?)", cells)
+
+            yield note
 
     def add(self, key: str, id_: str, attribute: str, value: str | None) -> None:
         self._run("REPLACE INTO decisions VALUES (NULL, ?, ?, ?, ?)", key, id_, attribute, value)

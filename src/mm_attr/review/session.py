@@ -11,15 +11,14 @@ from pathlib import Path
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.run import ModelSource, PredictionRun
 from mm_attr.catalogue.files import digest, looks_like_formula
-from mm_attr.catalogue.formats import FORMATS, check_format, open_table
-from mm_attr.catalogue.formats.base import is_empty
+from mm_attr.catalogue.formats import FORMATS, check_format
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photos.locations import is_url, may_be_shown
 from mm_attr.catalogue.photos.supply import check_photos
 from mm_attr.catalogue.reader import Catalogue
 from mm_attr.errors import InputError
 from mm_attr.hub.outputs import DECISIONS_SUFFIX, Output, claimed
-from mm_attr.review.file import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
+from mm_attr.review.file import REVIEW_SUFFIX, beside, reviewed_lines
 from mm_attr.review.record import DecisionRecord
 from mm_attr.schema.product import Photo, Product
 from mm_attr.schema.values import fold, set_text
@@ -238,10 +237,7 @@ def _reviewed_cells(review: Path) -> Iterator[tuple[tuple[str, str], bool]]:
     """Yield each line's cell, and whether the model filled it."""
     if not review.name.endswith(REVIEW_SUFFIX):
         raise InputError(f"Give the review file that fill wrote, such as filled{REVIEW_SUFFIX}.")
-    table = open_table(review, REVIEW_COLUMNS)
-    id_, attribute, filled = map(table.require, ("id", "attribute", "filled"))
-    rows = (row for row in table.rows() if not is_empty(row))
-    return ((_cell(row[id_], row[attribute]), fold(row[filled]) == "true") for row in rows)
+    return ((_cell(id_, name), filled) for id_, name, _, filled in reviewed_lines(review))
 
 
 def _cell(id_: str, attribute: str) -> tuple[str, str]:

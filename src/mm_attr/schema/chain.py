@@ -1,6 +1,6 @@
 """The attributes that a model predicts, their values, and the label ids that stand for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -223,6 +223,22 @@ class Schema:
         """Say whether an attribute has this value, or a path this node, in any spelling."""
         return value_key(value, name == self.path_name) in self._spellings[name]
 
+    def knows_all(self, name: str, cell: Cell) -> bool:
+        return all(self.knows(name, value) for value in accepted_values(cell))
+
+    def unrelated(self, names: Collection[str]) -> list[str]:
+        """Return the attributes that neither nest with any of these nor apply according to one."""
+        related = set(names)
+        for _ in self.nestings:
+            related |= {
+                x
+                for n in self.nestings
+                if related & {n.parent, n.child}
+                for x in (n.parent, n.child)
+            }
+        related |= {scope.child for scope in self.scopes if scope.parent in related}
+        return [name for name in self.names if name not in related]
+
     def spellings(self, name: str, cell: Cell) -> list[str]:
         """Return a cell's accepted values, with the known ones in the schema's spelling."""
         known, is_path = self._spellings[name], name == self.path_name
@@ -240,8 +256,7 @@ class Schema:
         """Say whether the values that are present exist and respect every nesting."""
         present = {name: value for name, value in values.items() if value}
         chain = self.encode(present)
-        members = ((name, v) for name, value in present.items() for v in accepted_values(value))
-        return all(self.knows(*each) for each in members) and all(
+        return all(self.knows_all(*each) for each in present.items()) and all(
             UNKNOWN in (pair := (chain[link.parent], chain[link.child])) or pair in self._pair_set
             for link in self.links
         )

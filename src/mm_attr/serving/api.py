@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter
 
-from mm_attr.attributes.trust.calibration import DEFAULT_PRECISION, sure_choices
+from mm_attr.attributes.trust.calibration import DEFAULT_PRECISION
+from mm_attr.attributes.trust.policy import Policy
 from mm_attr.serving import messages
 from mm_attr.serving.service import Service
 
@@ -29,9 +30,9 @@ def api_routes(service: Service) -> APIRouter:
             {"title": product.title, "image": photo, "known": product.known}
             for product, photo in zip(products, photos, strict=True)
         ]
-        answers = []
+        answers, policy = [], Policy(service.predictor.calibration, DEFAULT_PRECISION)
         for prediction in await service.predict(requests):
-            sure = sure_choices(prediction, service.predictor.calibration, DEFAULT_PRECISION)
+            sure = policy.decide(prediction).sure
             answers.append(
                 messages.Predicted(
                     values=prediction.values,

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from datasets import concatenate_datasets
 
+from mm_attr.attributes.configuration import INPUTS
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.run import PredictionRun
-from mm_attr.attributes.training.learner import Learner, open_catalogue
+from mm_attr.attributes.training.learner import Learner
 from mm_attr.attributes.training.matcher.learner import MAX_LABELLED
 from mm_attr.attributes.training.members import learn_matcher
 from mm_attr.attributes.training.presets import AUTO
@@ -27,6 +28,7 @@ from mm_attr.metrics.chains import choice_is_right
 from mm_attr.schema.chain import Schema
 from mm_attr.schema.problems import Problems
 from mm_attr.schema.product import Product
+from mm_attr.workflows.lessons import open_lessons
 
 FOLDS = 3
 ALTERNATIVES = 20
@@ -68,7 +70,7 @@ def audit(
 
 @borrowed_state()
 def _ranked(catalogue: Source, layout: Layout, recipe: Recipe) -> list[Suspect]:
-    source = open_catalogue(catalogue, layout, recipe)
+    source, _ = open_lessons(catalogue, layout, recipe, None)
     if source.whole is None:
         source = replace(source, whole=concatenate_datasets(list(source.parts.values())))
     is_large = recipe.preset == AUTO and sum(has_labels(source.products)) > MAX_LABELLED
@@ -91,7 +93,9 @@ def _cross_validated(source: Splits, recipe: Recipe) -> HeldOut:
 def _left_out(source: Splits, recipe: Recipe) -> HeldOut:
     matched = learn_matcher(source, recipe)
     products = list(products_in(matched.labelled))
-    for row, prediction in dict(matched.every_kind(ALTERNATIVES, most=None)).items():
+    # A row's last prediction rests on every input that it has.
+    found = (each for kind in INPUTS[::-1] for each in matched.held_out(kind, ALTERNATIVES, None))
+    for row, prediction in dict(found).items():
         yield products[row], prediction, matched.predictor.schema
 
 

@@ -11,7 +11,8 @@ from datasets import Dataset
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.attributes.predicting.run import ModelSource, PredictionRun, check_precision
-from mm_attr.attributes.trust.calibration import DEFAULT_PRECISION, sure_choices
+from mm_attr.attributes.trust.calibration import DEFAULT_PRECISION
+from mm_attr.attributes.trust.policy import Policy, tally
 from mm_attr.catalogue.dataset import count_labels, labelled_digest, labelled_rows
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photos.supply import check_product_photos
@@ -20,6 +21,8 @@ from mm_attr.catalogue.splits import validation_split
 from mm_attr.errors import InputError
 from mm_attr.metrics.chains import Reference, choice_is_right, reference_chains, score_chains
 from mm_attr.metrics.trust import calibration_error, score_filling
+from mm_attr.review.history import find_reviews
+from mm_attr.workflows.lessons import as_lessons
 
 logger = logging.getLogger(__name__)
 
@@ -77,8 +80,9 @@ def _score_trust(
     schema, outcomes = predictor.schema, []
     cells: Counter[str] = Counter()
     written: dict[str, list[bool]] = defaultdict(list)
+    policy = Policy(predictor.calibration, precision, tally(predictions))
     for prediction, reference in zip(predictions, references, strict=True):
-        sure = sure_choices(prediction, predictor.calibration, precision)
+        sure = policy.decide(prediction).sure
         confidences = prediction.confidences
         for name in schema.names:
             if not (accepted := schema.answers(name, reference.get(name))):
@@ -108,4 +112,7 @@ def _load(
             "The model learnt from every labelled row here, so scores on them would flatter it. "
             "Its README.md has held-out scores. Give another file, or insist with --split all."
         )
-    return {**validation_split(products), EVERY_ROW: products}
+    rows = products
+    if config.format_version > 1:  # split as its training did
+        rows = as_lessons(rows, run.layout, find_reviews((), [catalogue]))
+    return {**validation_split(rows), EVERY_ROW: products}

@@ -5,11 +5,10 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from mm_attr.attributes.training.learner import open_catalogue
 from mm_attr.attributes.training.members import learn
 from mm_attr.attributes.training.recipe import Recipe
 from mm_attr.attributes.trust.calibration import Calibration
-from mm_attr.catalogue.dataset import label_names, labelled_digest
+from mm_attr.catalogue.dataset import label_names
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.sources import Source
 from mm_attr.encoders.host import borrowed_state
@@ -17,6 +16,7 @@ from mm_attr.encoders.processes import from_first_process, start_processes
 from mm_attr.hub.folders import ModelFolder
 from mm_attr.hub.outputs import claimed
 from mm_attr.metrics.chains import score_chains
+from mm_attr.workflows.lessons import open_lessons
 
 logger = logging.getLogger(__name__)
 
@@ -43,20 +43,20 @@ def train(
 def train_into(
     out: ModelFolder, catalogue: Source, layout: Layout, recipe: Recipe
 ) -> dict[str, Any]:
-    source = open_catalogue(catalogue, layout, recipe)
+    source, digest = open_lessons(catalogue, layout, recipe, out.path)
     predictor, held_out = learn(source, recipe, out.path)
     predictor.model.config.recipe["corpus"] = source.corpus
     config, schema, scores = predictor.model.config, predictor.schema, {}
     if held_out.usual:
-        predictions, references = zip(*held_out.usual, strict=True)
+        predictions, references, _ = zip(*held_out.usual, strict=True)
         scores = score_chains([p.values for p in predictions], references, schema)
         config.scores = {"validation": scores}
     if held_out.usual or not config.network:  # with no labels, it vouches for nothing
-        config.calibration = Calibration.fit(held_out.by_evidence, schema, config.inputs).to_dict()
+        config.calibration = Calibration.fit(held_out.trials, schema, config.inputs).to_dict()
     attributes, path = label_names(source.products)
     config.catalogue = {
         "layout": replace(source.layout, attributes=attributes, path=path).to_saved(),
-        "digest": source.whole and labelled_digest(source.whole),
+        "digest": digest,
     }
     processes = start_processes()
     processes.wait_for_everyone()

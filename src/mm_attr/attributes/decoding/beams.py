@@ -26,12 +26,15 @@ class Beams:
     """`chains` is `[batch, beams, positions]`, best first, and `weights` sum to one over the beams.
 
     `steps` holds, for each position, `[batch, beams, values]` probabilities given each prefix.
+    `given_chances` is `[batch, positions]`: how much of each step's probability, along the best
+    chain, the given values leave.
     `members` holds, for each set that the matcher writes, each value's odds of belonging to it.
     """
 
     chains: Tensor
     weights: Tensor
     steps: list[Tensor]
+    given_chances: Tensor
     members: dict[str, Tensor] = field(default_factory=dict)
 
 
@@ -66,8 +69,11 @@ def search_chains(
             live_row = alive.cumsum(dim=0) - 1  # a dead beam borrows its neighbour's
             logits = live[live_row]
 
-    steps, rows = [], torch.arange(len(chains))
+    steps, chances, rows = [], [], torch.arange(len(chains))
     for scores, origins in reversed(history):
         rows = origins[rows]
-        steps.append(scores[rows].softmax(dim=-1).nan_to_num().unflatten(0, (batch, -1)))
-    return Beams(chains.unflatten(0, (batch, -1)), totals.softmax(dim=-1), steps[::-1])
+        own = scores[rows].unflatten(0, (batch, -1))
+        steps.append(own.softmax(dim=-1).nan_to_num())
+        chances.append(own[:, 0].exp().sum(dim=1))
+    chains = chains.unflatten(0, (batch, -1))
+    return Beams(chains, totals.softmax(dim=-1), steps[::-1], torch.stack(chances[::-1], dim=1))

@@ -78,6 +78,11 @@ class ChainConstraints:
         alone[:, self.trees[step]] = distinct
         return self.domain(alone)[:, span][rows]
 
+    def over_trees(self, chances: Tensor) -> Tensor:
+        """Multiply `[batch, positions]` chances over each hierarchy, for all of its positions."""
+        trees = (self.trees.get(step, [step]) for step in range(self.length))
+        return torch.stack([chances[:, tree].prod(dim=1) for tree in trees], dim=1)
+
     def contradicted(self, known: Tensor) -> Tensor:
         """Mark, in `[batch, positions]`, each hierarchy whose known values exclude each other."""
         if (known == UNKNOWN).all():

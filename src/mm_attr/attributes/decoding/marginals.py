@@ -20,11 +20,18 @@ class Estimate:
     `choices` is the predicted value, and for a path then its ancestors, deepest first. It is
     empty where the model predicts no value. `alternatives` are other values, likeliest first.
     A set stands as its text. `no_value` is the chance that the product has no such value.
+    `support` grows with how well labelled products bear the value out, and `has_sibling` says that
+    one of them is a variant of this one. Calibration adds the `context` that judges the cell, and
+    its `familiarity`: the share of held-out cells that had less support.
     """
 
     choices: Scored
     alternatives: Scored
     no_value: float = 0.0
+    support: float | None = None
+    has_sibling: bool = False
+    context: str = "both"
+    familiarity: float = 1.0
 
 
 def read_beams(

@@ -1,6 +1,7 @@
 """The result for one product."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from mm_attr.attributes.decoding.marginals import Estimate, Scored
 from mm_attr.schema.values import Value
@@ -8,7 +9,7 @@ from mm_attr.schema.values import Value
 NO_TEXT, NO_PHOTO, NO_INPUT = "no text", "no photo", "nothing to predict from"
 UNSEEN_VALUE, CONTRADICTION = "unseen value", "contradiction"
 UNFAMILIAR = "unlike the training products"
-FAR = "unlike the labelled products"
+UNLIKELY_VALUE = "unlikely value"
 
 
 @dataclass
@@ -17,7 +18,7 @@ class Prediction:
 
     `estimates` covers the attributes that were not given. `evidence` says what they rest on:
     `both`, `text` or `image`. `novelty` grows with how foreign the text is to the tokenizer.
-    `unvouched` names the attributes for which no labelled product is like this one.
+    `unvouched` gives, for an attribute that must not be written however sure, the reason.
     `inapplicable` names those that the product cannot have. `rests_on` gives, for one that applies
     only to some categories, the predicted attribute that says so and its choices for which it does.
     """
@@ -27,9 +28,20 @@ class Prediction:
     estimates: dict[str, Estimate] = field(default_factory=dict)
     evidence: str = "both"
     novelty: float = 0.0
-    unvouched: list[str] = field(default_factory=list)
+    has_given: bool = False
+    unvouched: dict[str, str] = field(default_factory=dict)
     inapplicable: list[str] = field(default_factory=list)
     rests_on: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+
+    def to_saved(self) -> list[Any]:
+        estimates = {name: list(vars(each).values()) for name, each in self.estimates.items()}
+        return list((vars(self) | {"estimates": estimates}).values())
+
+    @classmethod
+    def from_saved(cls, saved: list[Any]) -> "Prediction":
+        prediction = cls(*saved)
+        prediction.estimates = {name: Estimate(*each) for name, each in saved[2].items()}
+        return prediction
 
     @property
     def confidences(self) -> dict[str, float]:

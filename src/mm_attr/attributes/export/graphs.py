@@ -4,11 +4,11 @@ import copy
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from mm_attr.attributes.modeling.base import AttributeModel
 from mm_attr.attributes.modeling.matcher.member import Matcher
 from mm_attr.attributes.predicting import onnx_backend as names
 from mm_attr.attributes.predicting.backend import Backend
@@ -127,7 +127,7 @@ def _write_encoders(matcher: Matcher, image_size: Sequence[int], folder: Path) -
         )
 
 
-def _write_network(model: AttributeModel, predictor: AttributePredictor, folder: Path) -> None:
+def _write_network(model: Any, predictor: AttributePredictor, folder: Path) -> None:
     backend = Backend(model)
     inputs: Tensors = {}
     if backend.backbone:

@@ -39,7 +39,9 @@ class Memory(ModelOutput):
     match_members: Tensor | None = None
     match_rows: Tensor | None = None
     match_evidence: Tensor | None = None
-    match_is_far: Tensor | None = None
+    match_support: Tensor | None = None
+    match_has_sibling: Tensor | None = None
+    match_label_chance: Tensor | None = None
 
     def sources(self) -> dict[str, tuple[Tensor, Tensor]]:
         """The states and mask of each input that the model uses, the photo first."""

@@ -4,10 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import torch
+from torch import Tensor
+
 from mm_attr.attributes.decoding import prediction as kinds
 from mm_attr.encoders.pixels import as_photo
 from mm_attr.errors import InputError
-from mm_attr.schema.chain import Schema
+from mm_attr.schema.chain import UNKNOWN, Schema
 from mm_attr.schema.product import Product
 from mm_attr.schema.values import Value, Values, accepted_values
 
@@ -16,6 +19,20 @@ def given_values(schema: Schema, product: Product) -> dict[str, Value]:
     """A set is given whole. Of several alternatives in a cell, the first stands for them."""
     given: dict[str, Value] = dict(product.known)
     return given | {name: list(product.labels[name]) for name in schema.sets & given.keys()}
+
+
+def encode_known(schema: Schema, known: Sequence[Values]) -> Tensor:
+    """Return `[products, positions]` labels. Blank and unseen values are left free."""
+    chains = []
+    for values in known:
+        schema.check_names(values)
+        seen = {
+            name: members
+            for name, value in values.items()
+            if (members := [v for v in accepted_values(value) if v and schema.knows(name, v)])
+        }
+        chains.append(schema.encode(seen) if seen else [UNKNOWN] * len(schema.positions))
+    return torch.tensor(chains)
 
 
 def given_problems(
@@ -28,18 +45,14 @@ def given_problems(
     problems: dict[str, str] = {}
     if not given:
         return problems
-    seen = {
-        name: value
-        for name, value in given.items()
-        if all(schema.knows(name, v) for v in accepted_values(value))
-    }
+    seen = {name: value for name, value in given.items() if schema.knows_all(name, value)}
     if blocked is None and not schema.is_consistent(seen):
         blocked = [name for nesting in schema.nestings for name in (nesting.parent, nesting.child)]
     if blocked:
-        clash = _list_values({name: seen[name] for name in blocked if name in seen})
+        clash = list_values({name: seen[name] for name in blocked if name in seen})
         problems[kinds.CONTRADICTION] = f"These values do not go together: {clash}."
     if unseen := {name: value for name, value in given.items() if name not in seen}:
-        problems[kinds.UNSEEN_VALUE] = f"The model never saw {_list_values(unseen)}."
+        problems[kinds.UNSEEN_VALUE] = f"The model never saw {list_values(unseen)}."
     return problems
 
 
@@ -70,5 +83,5 @@ def _listed(value: Any) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _list_values(values: Values) -> str:
+def list_values(values: Values) -> str:
     return ", ".join(f"{name} {value!r}" for name, value in values.items())

@@ -13,11 +13,11 @@ from PIL import Image
 from torch import Tensor
 
 from mm_attr.attributes.decoding import prediction as kinds
-from mm_attr.attributes.decoding.marginals import read_beams
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.modeling.base import AttributeModel
 from mm_attr.attributes.modeling.heads import load_model
-from mm_attr.attributes.predicting.given import as_product, given_problems, given_values
+from mm_attr.attributes.predicting.given import as_product, given_values
+from mm_attr.attributes.predicting.judging import predict_chains
 from mm_attr.attributes.predicting.onnx_backend import OnnxBackend, choose_backend, fetch_graphs
 from mm_attr.attributes.predicting.reader import Reader
 from mm_attr.attributes.predicting.workers import run_batches
@@ -26,12 +26,11 @@ from mm_attr.attributes.trust.applicability import leave_inapplicable
 from mm_attr.attributes.trust.calibration import Calibration
 from mm_attr.catalogue.photos.opening import try_photos
 from mm_attr.catalogue.streams import in_chunks
-from mm_attr.encoders.pixels import run_in_batches, zeros_where_absent
+from mm_attr.encoders.pixels import load_product_photo, run_in_batches, zeros_where_absent
 from mm_attr.encoders.sentences import SentenceEncoder
 from mm_attr.encoders.weights import weights_digest
 from mm_attr.errors import PhotoError
 from mm_attr.hub.publish import publish_folder, write_model_folder
-from mm_attr.schema.chain import UNKNOWN
 from mm_attr.schema.problems import UNUSABLE_PHOTO
 from mm_attr.schema.product import Photo, Product
 from mm_attr.schema.values import Value, Values
@@ -40,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 BATCH_SIZE = 128
 ALTERNATIVES = 3
+MIN_DOUBTING_LABELS = 30
 
 
 class AttributePredictor:
@@ -122,7 +122,8 @@ class AttributePredictor:
     def load_photos(self, products: Sequence[Product]) -> list[Any]:
         """Return each main photo at the network's size, or its error, or None."""
         photos = [product.photo if self.model.encoder.image else None for product in products]
-        return try_photos(self.processor.load_photo, photos, threads=torch.get_num_threads() > 1)
+        load = partial(load_product_photo, size=self.processor.image_size)
+        return try_photos(load, photos, threads=torch.get_num_threads() > 1)
 
     def encode(self, texts: list[str], photos: Sequence[Any]) -> dict[str, Tensor]:
         """Return the network's inputs, for texts and the result of `load_photos`."""
@@ -143,11 +144,6 @@ class AttributePredictor:
     ) -> list[Prediction]:
         config, nobody = self.model.config, torch.zeros(len(products), dtype=torch.bool)
         texts = [p.text.strip() if config.uses_text else "" for p in products]
-        given = [given_values(self.schema, product) for product in products]
-        known = self.processor.encode_known(given)
-        contradicted = self.model.constraints.contradicted(known)
-        known = known.masked_fill(contradicted, UNKNOWN)
-
         photos, match = self.load_photos(products), None
         inputs = self.encode(texts, photos)
         has_text = inputs.get("attention_mask", nobody[:, None])[:, 0].bool()
@@ -157,35 +153,37 @@ class AttributePredictor:
             match = self.model.encoder.matcher(reading.to(self.model.device))
             has_text, has_photo = has_text | reading.has_text, has_photo | reading.has_photo
             photos = [failure or photo for failure, photo in zip(failures, photos, strict=True)]
-        beams = self.backend.search(inputs, known, match)
-        chains, estimates = read_beams(beams, self.schema, known, alternatives)
-
-        predictions = []
-        each = zip(
-            chains, has_text.tolist(), has_photo.tolist(), contradicted.tolist(), strict=True
+        given = [given_values(self.schema, product) for product in products]
+        predictions = predict_chains(
+            self.backend, inputs, match, given, alternatives, self._checked
         )
-        for row, (values, text, photo, clashes) in enumerate(each):
-            problems = self._input_problems(text, photo, photos[row])
-            evidence = "image" if not text else "both" if photo else "text"
-            prediction = Prediction(values, problems, estimates[row], evidence)
+
+        each = zip(predictions, has_text.tolist(), has_photo.tolist(), strict=True)
+        for row, (prediction, text, photo) in enumerate(each):
+            prediction.problems = (
+                self._input_problems(text, photo, photos[row]) | prediction.problems
+            )
+            prediction.evidence = "image" if not text else "both" if photo else "text"
             if config.network:
                 prediction.novelty = self.processor.tokenizer.novelty(texts[row])
-            # No value could agree with given ones that exclude each other.
-            flags = zip(self.schema.positions, clashes, strict=True)
-            blocked = [position.attribute.name for position, flag in flags if flag]
-            for name in [*(values if kinds.NO_INPUT in problems else blocked), *given[row]]:
-                values[name] = given[row].get(name)
-                prediction.estimates.pop(name, None)
-            problems |= given_problems(self.schema, given[row], blocked)
+            if not (text or photo):
+                prediction.values |= dict.fromkeys(prediction.estimates)
+                prediction.estimates.clear()
+                prediction.problems.pop(kinds.UNLIKELY_VALUE, None)
             leave_inapplicable(prediction, self.schema)
-            if match:
-                _note_far(
-                    prediction, compress(self.schema.names, match["match_is_far"][row].tolist())
-                )
             if self.calibration:
                 self.calibration.apply(prediction)
-            predictions.append(prediction)
         return predictions
+
+    @property
+    def _checked(self) -> list[str]:
+        """The attributes that it knows well enough to doubt a given value."""
+        calibration, inputs = self.calibration, self.model.config.inputs
+        return [
+            n
+            for n in self.schema.names
+            if calibration and calibration.curve(inputs, n).cells >= MIN_DOUBTING_LABELS
+        ]
 
     def _input_problems(self, has_text: bool, has_photo: bool, photo: Any) -> dict[str, str]:
         config = self.model.config
@@ -201,16 +199,9 @@ class AttributePredictor:
         return problems
 
 
-def _note_far(prediction: Prediction, names: Iterable[str]) -> None:
-    prediction.unvouched = [name for name in names if name in prediction.estimates]
-    if prediction.unvouched:
-        names = ", ".join(prediction.unvouched)
-        prediction.problems[kinds.FAR] = f"No product like it has a label for {names}."
-
-
 def logged_values(prediction: Prediction) -> dict[str, Value]:
     """Log the problems that a caller would not know of, and return the values."""
     for kind, message in prediction.problems.items():
-        if kind not in (kinds.NO_TEXT, kinds.NO_PHOTO, kinds.FAR):
+        if kind not in (kinds.NO_TEXT, kinds.NO_PHOTO):
             logger.warning("%s", message)
     return prediction.values

@@ -14,7 +14,7 @@ from mm_attr.catalogue.photos.opening import try_photos
 from mm_attr.encoders.cache import cached_text_vectors
 from mm_attr.encoders.extraction import FeatureExtractor
 from mm_attr.encoders.grams import gram_tensors
-from mm_attr.encoders.pixels import load_photo, run_in_batches
+from mm_attr.encoders.pixels import load_product_photo, run_in_batches
 from mm_attr.encoders.sentences import TEXT_PARTS, SentenceEncoder, sentence_parts
 from mm_attr.encoders.towers.base import PhotoHalf
 from mm_attr.errors import PhotoError
@@ -71,7 +71,7 @@ class Reader:
             usable = [key for key in keys if isinstance(key, str)]
             vectors = iter(self._extractor.cache.read(usable) if usable else ())
             return [next(vectors) if isinstance(key, str) else key for key in keys]
-        loaded = try_photos(partial(load_photo, size=self.image_size), photos)
+        loaded = try_photos(partial(load_product_photo, size=self.image_size), photos)
         if fitted := [photo for photo in loaded if isinstance(photo, Image.Image)]:
             found = run_in_batches(self.photo, fitted, self.device, self.photo.cpu_batch)
             vectors = iter(found.half().float())  # as the cache rounds them

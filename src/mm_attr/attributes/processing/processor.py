@@ -10,15 +10,16 @@ from PIL import Image
 from torch import Tensor
 from transformers import BatchFeature, ProcessorMixin
 
+from mm_attr.attributes.predicting.given import encode_known
 from mm_attr.attributes.processing.tokenizer import AttributeTokenizer
 from mm_attr.encoders.grams import gram_tensors
 from mm_attr.encoders.ngrams import MAX_TEXT_CHARACTERS
 from mm_attr.encoders.pixels import FULL_SIZE, as_photo, load_photo, stack_photos
 from mm_attr.encoders.sentences import TEXT_PARTS, piece_ids, sentence_parts
 from mm_attr.errors import InputError
-from mm_attr.schema.chain import EOS, UNKNOWN, Schema
+from mm_attr.schema.chain import EOS, Schema
 from mm_attr.schema.product import Photo
-from mm_attr.schema.values import Value, Values, accepted_values
+from mm_attr.schema.values import Value, Values
 
 
 class AttributeProcessor(ProcessorMixin):
@@ -121,17 +122,7 @@ class AttributeProcessor(ProcessorMixin):
 
     def encode_known(self, known: Sequence[Values]) -> Tensor:
         """Return `generate`'s `known` argument. Blank and unseen values are left free."""
-        schema = self.schema
-        chains = []
-        for values in known:
-            schema.check_names(values)
-            seen = {
-                name: members
-                for name, value in values.items()
-                if (members := [v for v in accepted_values(value) if v and schema.knows(name, v)])
-            }
-            chains.append(schema.encode(seen) if seen else [UNKNOWN] * len(schema.positions))
-        return torch.tensor(chains)
+        return encode_known(self.schema, known)
 
 
 def _as_batch(value: Any) -> list[Any]:

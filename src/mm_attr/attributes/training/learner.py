@@ -23,9 +23,8 @@ from mm_attr.attributes.training.recipe import Recipe
 from mm_attr.attributes.training.schema_inference import infer_schema
 from mm_attr.attributes.training.trainer import AttributeTrainer
 from mm_attr.catalogue.dataset import column_batches, content_digest, label_names
-from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.photos.supply import check_product_photos, download_photos
-from mm_attr.catalogue.sources import Source, Splits, open_source
+from mm_attr.catalogue.sources import Splits
 from mm_attr.catalogue.splits import folds, validation_split
 from mm_attr.encoders.extraction import FeatureExtractor
 from mm_attr.encoders.processes import from_first_process, start_processes
@@ -37,8 +36,10 @@ logger = logging.getLogger(__name__)
 
 
 class _Progress(ProgressCallback):
+    """Trainer's own prints its losses to standard output, whether or not anyone asked."""
+
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
-        if state.is_world_process_zero:  # Trainer's own prints to standard output
+        if state.is_world_process_zero and logger.isEnabledFor(logging.DEBUG):
             tqdm.write(str({name: round(value, 5) for name, value in logs.items()}), sys.stderr)
 
 
@@ -133,13 +134,6 @@ class Learner:
         return AttributePredictor(model, processor)
 
 
-def open_catalogue(catalogue: Source, layout: Layout, recipe: Recipe) -> Splits:
-    if layout.values:
-        recipe.require_matcher("--values")
-    with start_processes().local_main_process_first():
-        return open_source(catalogue, layout, with_lists=not recipe.builds_network)
-
-
 def settle_inputs(products: Dataset, recipe: Recipe) -> tuple[Recipe, list[Image.Image]]:
     """Narrow the inputs to those that the catalogue has, and return a sample of its photos."""
     photos = [] if recipe.inputs == "text" else check_product_photos(products)
@@ -149,7 +143,7 @@ def settle_inputs(products: Dataset, recipe: Recipe) -> tuple[Recipe, list[Image
         raise InputError(f"No training row has {wanted[recipe.inputs]}. Check --title and --image.")
     inputs = "both" if photos and has_text else "image" if photos else "text"
     if inputs != recipe.inputs:
-        logger.warning("The catalogue has only one kind of input, so training uses %s.", inputs)
+        logger.info("The products have no %s.", "photos" if has_text else "text")
     return replace(recipe, inputs=inputs), photos
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -11,7 +11,7 @@ from datasets import Dataset
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.modeling.matcher.member import Matcher
 from mm_attr.attributes.predicting.predictor import AttributePredictor
-from mm_attr.attributes.predicting.run import PredictionRun
+from mm_attr.attributes.training.held_out import HeldOut
 from mm_attr.attributes.training.learner import Learner, settle_inputs
 from mm_attr.attributes.training.matcher.blending import Blender, Scores
 from mm_attr.attributes.training.matcher.learner import Matched, MatcherLearner
@@ -26,10 +26,8 @@ from mm_attr.catalogue.dataset import (
 )
 from mm_attr.catalogue.photos.supply import has_photos
 from mm_attr.catalogue.sources import Splits
-from mm_attr.encoders.processes import start_processes
 from mm_attr.metrics.chains import Reference, score_chains
 from mm_attr.schema.chain import Schema
-from mm_attr.schema.problems import Problems
 
 logger = logging.getLogger(__name__)
 
@@ -42,30 +40,6 @@ MIN_ENCODER_GAIN, MIN_MEMBER_GAIN = 0.01, 0.003  # in the share of cells that ar
 MIN_TRIAL_GAIN = 0.004  # beside the network, a trial on few rows shows under half of the gain
 
 
-@dataclass
-class HeldOut:
-    """Predictions for rows that the model did not train on: as they are, and with one input."""
-
-    usual: list[tuple[Prediction, Reference]] = field(default_factory=list)
-    by_evidence: list[tuple[Prediction, Reference]] = field(default_factory=list)
-
-    @classmethod
-    def left_out(cls, matched: Matched) -> "HeldOut":
-        references, found = matched.labelled["labels"][:], matched.every_kind()
-        return cls(*([(p, references[row]) for row, p in x] for x in (dict(found).items(), found)))
-
-    def add(self, predictor: AttributePredictor, products: Dataset) -> None:
-        if not start_processes().is_main_process:
-            return
-        usual, references = predictor.model.config.inputs, products["labels"][:]
-        for inputs in ("both", "text", "image") if usual == "both" else (usual,):
-            run = PredictionRun.start(predictor, inputs, Problems(quiet=True))
-            pairs = list(zip(run.predict_hidden(products), references, strict=True))
-            self.by_evidence += [pair for pair in pairs if pair[0].evidence == inputs]
-            if inputs == usual:
-                self.usual += pairs
-
-
 def learn(source: Splits, recipe: Recipe, out: Path) -> tuple[AttributePredictor, HeldOut]:
     """Return an uncalibrated model. The network keeps its checkpoints under `out`."""
     if recipe.builds_network:
@@ -73,7 +47,8 @@ def learn(source: Splits, recipe: Recipe, out: Path) -> tuple[AttributePredictor
     if recipe.preset == AUTO and _suits_network(source.products, recipe):
         return _learn_both(source, Learner.prepare(source, recipe, out))
     matched = learn_matcher(source, recipe)
-    return matched.predictor, HeldOut.left_out(matched)
+    (held_out := HeldOut(source.products)).add_left_out(matched)
+    return matched.predictor, held_out
 
 
 def _suits_network(products: Dataset, recipe: Recipe) -> bool:
@@ -124,7 +99,10 @@ def _cells_right(pairs: Iterable[tuple[Prediction, Reference]], schema: Schema) 
 def _learn_network(learner: Learner) -> tuple[AttributePredictor, HeldOut]:
     training, validation = learner.parts["train"], learner.parts.get("validation")
     is_small = learner.source.whole is not None and len(training) < SMALL_CATALOGUE
-    cross_validates, held_out = is_small and learner.recipe.caches_features, HeldOut()
+    cross_validates, held_out = (
+        is_small and learner.recipe.caches_features,
+        HeldOut(learner.source.products),
+    )
     if cross_validates:
         training, validation = learner.everything, None
     logger.info("Learning from %s labelled rows, with the network.", f"{len(training):,}")
@@ -159,7 +137,7 @@ def _learn_both(source: Splits, learner: Learner) -> tuple[AttributePredictor, H
     sample = spread_sample(validation, BLENDING_ROWS)
     blender = Blender(network, list(products_in(sample)), sample["labels"][:])
     chosen = _choose(matching, blender, recipe, _only_matcher_knows(schema, training))
-    chosen.model.config.recipe["folds"], held_out = None, HeldOut()
+    chosen.model.config.recipe["folds"], held_out = None, HeldOut(learner.source.products)
     held_out.add(chosen, validation)
     return chosen, held_out
 

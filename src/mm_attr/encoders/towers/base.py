@@ -11,7 +11,7 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from mm_attr.encoders.interface import PhotoEncoder
-from mm_attr.encoders.weights import rounded, weights_digest
+from mm_attr.encoders.weights import frozen_digest, rounded, weights_digest
 from mm_attr.hub.folders import apply_umask
 
 BLOCKS = 3
@@ -77,7 +77,7 @@ class PhotoHalf(PhotoEncoder):
         self.size = BLOCKS * model.config.hidden_size
 
     def fingerprint(self) -> str:
-        return weights_digest(self.model, self.kind.family, "half")
+        return frozen_digest(self.model, self.kind.family)
 
     def forward(self, pixels: Tensor) -> Tensor:
         *layers, pooled = self.kind.layers(self.model, self.kind.scaled(pixels, self.model.dtype))

@@ -7,7 +7,8 @@ import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from datasets import Dataset
@@ -18,20 +19,24 @@ from mm_attr.attributes.predicting.run import (
     CHUNK_ROWS,
     PredictionRun,
 )
-from mm_attr.attributes.trust.calibration import sure_choices
+from mm_attr.attributes.trust.policy import NO_GUESS, Decision, Policy, tally
 from mm_attr.catalogue.files import digest
 from mm_attr.catalogue.formats.frames import frame_table
+from mm_attr.catalogue.photos.placeholders import Placeholders
 from mm_attr.catalogue.photos.supply import check_photos
 from mm_attr.catalogue.reader import Catalogue
 from mm_attr.catalogue.streams import in_chunks
 from mm_attr.encoders.processes import start_processes
 from mm_attr.errors import PhotoError
 from mm_attr.review.file import review_line
+from mm_attr.review.record import title_key
 from mm_attr.schema.problems import UNUSABLE_PHOTO
 from mm_attr.schema.product import MAX_PHOTOS, Product
 from mm_attr.workflows.fill.summary import FillSummary
 from mm_attr.workflows.fill.workspace import Workspace
 from mm_attr.workflows.report.page import Report
+
+NOT_IN_STORE, UNWRITABLE = "new to the store", "this file cannot hold it"
 
 
 def version_of(source: Any) -> object:
@@ -46,14 +51,11 @@ def version_of(source: Any) -> object:
     return None
 
 
-class _Result(NamedTuple):
-    """One product's filled cells, the confidences of its doubtful ones, and its review lines."""
+class _Saved(NamedTuple):
+    """One product's prediction, with the key of its title."""
 
-    cells: dict[str, str]
-    doubts: dict[str, float]
-    lines: list[list[str]]
-    problems: dict[str, str]
-    evidence: str
+    title: str
+    prediction: Prediction
 
 
 @dataclass
@@ -63,6 +65,7 @@ class Filling:
     workspace: Workspace
     summary: FillSummary
     chunks: int = 0
+    placeholders: Placeholders = field(default_factory=lambda: Placeholders(set()))
 
     def _rows_with_blanks(self) -> Iterator[tuple[int, list[str]]]:
         rows, blank_names = self.source.numbered_rows(), self.source.labels.blank_names
@@ -76,6 +79,11 @@ class Filling:
         """Count the products to predict. Reading the file first shows any fault at once."""
         has_photo = Counter(map(bool, self._photos()))
         check_photos(self._photos(), has_photo[True])
+        if has_photo[True]:
+            rows = ((n, row) for n, row in self.source.numbered_rows() if n)
+            self.placeholders = Placeholders.find(
+                (self.source.title(r), self.source.photo(r)) for _, r in rows
+            )
         return has_photo.total()
 
     def _unsaved_chunks(self) -> Iterator[tuple[int, str, list[Product]]]:
@@ -83,7 +91,9 @@ class Filling:
         processes, rows = start_processes(), self._rows_with_blanks()
         for number, chunk in enumerate(in_chunks(rows, CHUNK_ROWS)):
             if number % processes.num_processes == processes.process_index:
-                products = [self.source.product(row, n) for n, row in chunk]
+                products = [
+                    self.placeholders.removed_from(self.source.product(r, n)) for n, r in chunk
+                ]
                 key = digest(
                     [
                         (p, self.run.uses_photos and list(map(version_of, p.photos[:MAX_PHOTOS])))
@@ -107,66 +117,77 @@ class Filling:
                 started.append(chunk)
                 yield from chunk[2]
 
-        results: list[_Result] = []
+        results: list[Any] = []
         for prediction in self.run.predict(products(), expected):
             number, key, chunk = started[0]
-            results.append(self._result(chunk[len(results)], prediction))
+            results.append([title_key(chunk[len(results)].text), prediction.to_saved()])
             if len(results) == len(chunk):
                 self.workspace.save(number, key, results)
                 started.popleft()
                 results = []
         self.chunks = count
 
-    def _result(self, product: Product, prediction: Prediction) -> _Result:
-        sure = sure_choices(prediction, self.run.predictor.calibration, self.summary.precision)
-        result = _Result({}, {}, [], prediction.problems, prediction.evidence)
-        confidences = prediction.confidences
-        labels = self.source.labels
-        for name in (name for name in product.blanks if name not in prediction.inapplicable):
-            is_allowed = name in sure and labels.may_guess(name, sure[name][0])
-            if text := is_allowed and labels.written(name, sure[name][0]):
-                result.cells[name] = text
-            elif name in confidences:
-                result.doubts[name] = round(confidences[name], 4)
-            written = sure[name] if text else None
-            result.lines.append(review_line(product.id, name, prediction, written))
-        return result
+    def _predictions(self) -> Iterator[_Saved]:
+        return (_Saved(t, Prediction.from_saved(p)) for t, p in self.workspace.results(self.chunks))
 
-    def _saved(self) -> Iterator[tuple[int | None, list[str], _Result | None]]:
-        results, blank_names = self.workspace.results(self.chunks), self.source.labels.blank_names
+    @cached_property
+    def policy(self) -> Policy:
+        blanks = tally(saved.prediction for saved in self._predictions())
+        return Policy(self.run.predictor.calibration, self.summary.precision, blanks)
+
+    def _rows(self) -> Iterator[tuple[int | None, list[str], _Saved | None]]:
+        predictions, blank_names = self._predictions(), self.source.labels.blank_names
         for number, row in self.source.numbered_rows():
-            saved = next(results, None) if number and blank_names(row) else None
-            yield number, row, _Result(*saved) if saved else None
+            yield number, row, next(predictions, None) if number and blank_names(row) else None
+
+    def _decide(self, row: list[str], prediction: Prediction) -> tuple[Decision, dict[str, str]]:
+        """Return what becomes of each blank that applies, and the texts of the filled ones."""
+        labels, (sure, left) = self.source.labels, self.policy.decide(prediction)
+        decision, cells = Decision({}, {}), {}
+        for name in (n for n in labels.blank_names(row) if n not in prediction.inapplicable):
+            if name not in sure:
+                decision.left[name] = left.get(name, NO_GUESS)
+            elif not labels.may_guess(name, sure[name][0]):
+                decision.left[name] = NOT_IN_STORE
+            elif text := labels.written(name, sure[name][0]):
+                decision.sure[name], cells[name] = sure[name], text
+            else:
+                decision.left[name] = UNWRITABLE
+        return decision, cells
 
     def cells(self) -> Iterator[dict[str, str]]:
-        return (result.cells if result else {} for *_, result in self._saved())
+        return (
+            self._decide(row, saved.prediction)[1] if saved else {}
+            for _, row, saved in self._rows()
+        )
 
     def reviewed_cells(
-        self, review: Callable[..., None], report: Report | None
+        self, review: Callable[..., None], remember: Callable[..., None], report: Report | None
     ) -> Iterator[dict[str, str]]:
-        """Yield each row's filled cells, write its review lines, and count everything."""
-        source, summary = self.source, self.summary
-        for number, row, result in self._saved():
+        """Yield each row's filled cells, write its review lines and its record, and count it."""
+        source, summary, schema = self.source, self.summary, self.run.predictor.schema
+        for number, row, saved in self._rows():
             if not number:
                 yield {}
                 continue
-            summary.products += 1
+            id_, summary.products = source.product_id(row, number), summary.products + 1
             source.report_stray_path(row, number, summary.problems)
-            if result:
-                review(*result.lines)
-                summary.blank.update(line[1] for line in result.lines)
-                summary.inapplicable += len(source.labels.blank_names(row)) - len(result.lines)
-                summary.filled.update(result.cells.keys())
-                summary.evidence[result.evidence] += 1
-                if report and result.doubts:
-                    product = source.product(row, number)
-                    if failure := result.problems.get(UNUSABLE_PHOTO):  # not to be fetched again
-                        product = replace(product, photos=[PhotoError(failure)])
-                    report.consider(product, result.doubts)
-                cells, problems = result.cells, result.problems
-            else:
-                schema = self.run.predictor.schema
+            if not saved:
                 known = given_values(schema, Product(labels=source.labels.read(row)))
-                cells, problems = {}, given_problems(schema, known)
-            summary.problems.add_all(source.product_id(row, number), problems)
+                summary.problems.add_all(id_, given_problems(schema, known))
+                yield {}
+                continue
+            prediction = saved.prediction
+            decision, cells = self._decide(row, prediction)
+            names = (n for n in source.labels.columns if n in decision.sure or n in decision.left)
+            review(*(review_line(id_, name, prediction, decision) for name in names))
+            remember(id_, saved.title, {name: value for name, (value, _) in decision.sure.items()})
+            summary.count(id_, prediction, decision)
+            summary.problems.add_all(id_, prediction.problems)
+            if report and decision.left:
+                product = self.placeholders.removed_from(source.product(row, number))
+                if failure := prediction.problems.get(UNUSABLE_PHOTO):  # not to be fetched again
+                    product = replace(product, photos=[PhotoError(failure)])
+                doubts = prediction.confidences.items()
+                report.consider(product, {n: c for n, c in doubts if n in decision.left})
             yield cells

@@ -22,8 +22,9 @@ from mm_attr.catalogue.reader import Catalogue, TableSource
 from mm_attr.encoders.processes import from_first_process, is_launched, start_processes
 from mm_attr.errors import InputError
 from mm_attr.hub.folders import ModelFolder
-from mm_attr.hub.outputs import Output, claimed
+from mm_attr.hub.outputs import DECISIONS_SUFFIX, Output, claimed
 from mm_attr.review.file import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
+from mm_attr.review.record import DecisionRecord
 from mm_attr.schema.problems import Problems
 from mm_attr.workflows.fill.filling import Filling, version_of
 from mm_attr.workflows.fill.summary import FillSummary
@@ -172,9 +173,25 @@ class _Job:
         workspace = self._workspace(precision, run.predictor.digest(), __version__)
         summary = FillSummary(self.outputs.review.path, precision, Problems())
         filling = Filling(self._open(run.layout), run, workspace, summary)
+        summary.serve_options = self._serve_options(model, filling)
         filling.predict()
         processes.wait_for_everyone()
         return filling
+
+    def _serve_options(self, model: ModelSource, filling: Filling) -> list[str]:
+        """Those that the review page needs, to read the output as this run read the catalogue."""
+        layout, root = self.layout, filling.source.inputs.image_root
+        is_named = isinstance(model, str | os.PathLike) and not self.outputs.model
+        is_away = filling.run.uses_photos and root != self.outputs.filled.path.absolute().parent
+        options = {
+            "model": is_named and model,
+            "inputs": self.inputs != "both" and self.inputs,
+            "image-root": is_away and (layout.image_root or filling.source.table.path.parent),
+            "encoding": layout.encoding != Layout.encoding and layout.encoding,
+            **{name: getattr(layout, name) for name in ("image", "shop", "sheet")},
+            **{name: getattr(layout, name) for name in ("id", "title", "description") if is_named},
+        }
+        return [f"--{name}={value}" for name, value in options.items() if value]
 
     def write(self, filling: Filling, as_frame: bool) -> Any:
         outputs, source, summary = self.outputs, filling.source, filling.summary
@@ -183,20 +200,24 @@ class _Job:
             report = Report(filling.run, source.photo_folders)
         with ExitStack() as whole:  # no output appears until all are written
             review = whole.enter_context(outputs.review.writing())
-            with spreadsheet_safe_csv(review, REVIEW_COLUMNS) as write_lines:
-                cells = filling.reviewed_cells(write_lines, report)
+            record = DecisionRecord(beside(outputs.filled.path, DECISIONS_SUFFIX))
+            with (
+                spreadsheet_safe_csv(review, REVIEW_COLUMNS) as write_lines,
+                record.filling() as remember,
+            ):
+                cells = filling.reviewed_cells(write_lines, remember, report)
                 if as_frame:
                     result = source.filled_frame(cells)
                 else:
                     source.write(whole.enter_context(outputs.filled.writing()), cells)
-            summary.explain_unfilled(filling.run.predictor.calibration)
+            summary.explain(filling.policy)
             if changes := outputs.changes:
                 count = source.write_changes(
                     whole.enter_context(changes.writing()), filling.cells()
                 )
                 summary.notes.append(f"{changes.path.name} has the {count:,} changed products.")
             if report and outputs.report:
-                report.write(whole.enter_context(outputs.report.writing()), summary)
+                report.write(whole.enter_context(outputs.report.writing()), summary, filling.policy)
             if version_of(self.catalogue) != self.version:
                 raise InputError(
                     f"{source.table.path} changed while it was being filled. Run again."

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mm_attr.attributes.predicting.run import PredictionRun
-from mm_attr.attributes.trust.calibration import THRESHOLDS, Curve
+from mm_attr.attributes.trust.curves import THRESHOLDS, Curve
+from mm_attr.attributes.trust.policy import Policy
 from mm_attr.catalogue.photos.locations import may_be_shown
 from mm_attr.schema.product import Product
 from mm_attr.workflows.fill.summary import FillSummary
@@ -31,8 +32,8 @@ class Report:
             if len(heap) > max(1, DOUBTFUL_PRODUCTS // len(self._doubtful)):
                 heapq.heappop(heap)
 
-    def write(self, out: Path, summary: FillSummary) -> None:
-        attributes = [self._attribute(name, summary) for name in self._doubtful]
+    def write(self, out: Path, summary: FillSummary, policy: Policy) -> None:
+        attributes = [self._attribute(name, summary, policy) for name in self._doubtful]
         precisions = [precision for each in attributes for _, precision in each["curve"]]
         page = render(
             "workflows/report/report.html",
@@ -47,15 +48,11 @@ class Report:
         )
         out.write_text(page, encoding="utf-8")
 
-    def _attribute(self, name: str, summary: FillSummary) -> dict[str, Any]:
+    def _attribute(self, name: str, summary: FillSummary, policy: Policy) -> dict[str, Any]:
         calibration, config = self.run.predictor.calibration, self.run.predictor.model.config
         evidence = next(iter(summary.evidence.most_common(1)), (config.inputs,))[0]
         curve = calibration.curve(evidence, name) if calibration else Curve()
-        needed = (
-            calibration.threshold(evidence, name, summary.precision)
-            if calibration and summary.precision
-            else 0
-        )
+        needed = policy.threshold(evidence, name)
         record = dict(zip(THRESHOLDS, zip(curve.written, curve.right, strict=True), strict=False))
         written, right = record.get(needed, (0, 0))
         return {

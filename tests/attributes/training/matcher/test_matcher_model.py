@@ -21,9 +21,9 @@ from mm_attr import (
     train,
 )
 from mm_attr.attributes.training import members
-from mm_attr.attributes.training.learner import open_catalogue
 from mm_attr.attributes.training.matcher import pretrained
 from mm_attr.attributes.training.presets import PRESETS
+from mm_attr.catalogue.sources import open_source
 from mm_attr.errors import InputError
 from mm_attr.workflows.demo import drawings
 
@@ -66,7 +66,7 @@ def test_a_saved_model_is_whole_without_its_encoders_and_holds_no_text(
     text = shutil.copytree(pretrained.ENGLISH_ENCODER, tmp_path / "secret-text")
     photo = shutil.copytree(pretrained.PHOTO_ENCODER, tmp_path / "secret-photo")
     recipe = Recipe(text_encoder=str(text), photo_encoder=str(photo))
-    learnt, _ = members.learn(open_catalogue(catalogue, drawings.LAYOUT, recipe), recipe, tmp_path)
+    learnt, _ = members.learn(open_source(catalogue, drawings.LAYOUT), recipe, tmp_path)
     learnt.save_pretrained(tmp_path / "model")
     for encoder in (text, photo):
         shutil.rmtree(encoder)

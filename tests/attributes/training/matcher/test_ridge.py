@@ -1,6 +1,6 @@
 import torch
 
-from mm_attr.attributes.training.matcher.ridge import PENALTY, fit_ridge
+from mm_attr.attributes.training.matcher.ridge import PENALTY, families, fit_ridge
 from mm_attr.attributes.training.matcher.weights import candidates
 
 
@@ -9,12 +9,14 @@ def test_held_out_rows_are_those_of_a_fit_that_never_saw_their_group():
     kernel, groups = (-torch.cdist(points, points)).exp(), torch.arange(30) ** 2 // 45
     known = torch.arange(30)[torch.arange(30) % 4 > 0]
     targets = torch.eye(3)[known % 3]
-    _, held_out = fit_ridge(kernel[:, known], known, targets, groups)
-    for row in range(30):
-        rest = groups[known] != groups[row]
-        system = kernel[known[rest]][:, known[rest]] + PENALTY * torch.eye(int(rest.sum()))
-        expected = kernel[row, known[rest]] @ torch.linalg.solve(system, targets[rest])
-        torch.testing.assert_close(held_out[row], expected, atol=1e-4, rtol=0)
+    tied = (groups[:, None] == groups) | (kernel > 0.4)  # which is no partition
+    ridge = fit_ridge(kernel[:, known], known, targets, families(tied))
+    for found, left_out in ((ridge.without_family, tied), (ridge.without_row, torch.eye(30) > 0)):
+        for row in range(30):
+            rest = known[~left_out[row, known]]
+            system = kernel[rest][:, rest] + PENALTY * torch.eye(len(rest))
+            expected = kernel[row, rest] @ torch.linalg.solve(system, torch.eye(3)[rest % 3])
+            torch.testing.assert_close(found[row], expected, atol=1e-4, rtol=0)
 
 
 def test_candidates_are_the_best_values_and_stand_for_all_the_others():

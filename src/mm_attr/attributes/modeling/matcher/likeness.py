@@ -1,7 +1,9 @@
 """How alike a product and each labelled product are."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,6 +16,9 @@ from mm_attr.encoders.weights import Tensors
 VIEWS = ("texture", "look", "subject", "meaning", "wording")
 SHARED_KERNELS = ("photos", "texts", "both")
 SHARPNESS = 0.5
+# Products at least this alike in a view are variants of one another.
+SIBLING_COSINES = {"wording": 0.85, "subject": 0.98}
+SAME_COSINE, MOST_SIBLINGS = 0.999, 50
 
 
 class Examples(Fitted):
@@ -60,14 +65,38 @@ def views(reading: Reading, sketch: Tensor) -> Tensors:
 
 
 def shared_kernels(alike: Mapping[str, Tensor]) -> Tensors:
-    """Join the views' kernels into those of `SHARED_KERNELS`."""
+    """Join the views' kernels into those of `SHARED_KERNELS`, and a mask of siblings by view."""
     photos = (alike["texture"] + alike["look"] + 2 * alike["subject"]) / 4
     texts = (alike["meaning"] + 2 * alike["wording"]) / 3
     both = (photos + texts + 2 * photos * texts) / 4 * (photos * texts > 0)
-    return {"photos": photos, "texts": texts, "both": both}
+    kernels = {"photos": photos, "texts": texts, "both": both}
+    for name, cosine in SIBLING_COSINES.items():
+        nearest = alike[name].topk(min(MOST_SIBLINGS, both.shape[1]))
+        is_near = nearest.values >= _kernel_at(cosine)
+        kernels[name] = torch.zeros_like(both, dtype=torch.bool).scatter_(
+            1, nearest.indices, is_near
+        )
+    return kernels
 
 
-def nearness(shared: Mapping[str, Tensor], reading: Reading) -> Tensor:
-    """Return `[batch, labelled]`, over the inputs that each product of the batch has."""
-    photo, text = reading.has_photo.float()[:, None], reading.has_text.float()[:, None]
-    return (photo * shared["photos"] + text * shared["texts"]) / (photo + text).clamp(min=1)
+def _kernel_at(cosine: float) -> float:
+    return math.exp(SHARPNESS * (cosine - 1))
+
+
+class Near(NamedTuple):
+    """`[batch, labelled]`, over the inputs that each product of the batch has."""
+
+    likeness: Tensor
+    is_sibling: Tensor
+
+    @property
+    def is_same(self) -> Tensor:
+        return self.likeness >= _kernel_at(SAME_COSINE)
+
+
+def nearness(shared: Mapping[str, Tensor], reading: Reading) -> Near:
+    photo, text = reading.has_photo[:, None], reading.has_text[:, None]
+    total = photo * shared["photos"] + text * shared["texts"]
+    return Near(
+        total / (1 + (photo & text)), (photo & shared["subject"]) | (text & shared["wording"])
+    )

@@ -120,14 +120,14 @@ class Matcher(Fitted, LabelScorer):
         alike = {name: self.examples[name](x) for name, x in self.views(reading).items()}
         shared = likeness.shared_kernels(alike)
         near = likeness.nearness(shared, reading)
-        return self.match(reading, torch.ones_like(near), near, shared)
+        return self.match(reading, torch.ones_like(near.likeness), near, shared)
 
     def signals(
-        self, reading: Reading, rows: Tensor, near: Tensor, basis: Match | Sequence[Tensor]
+        self, reading: Reading, rows: Tensor, near: likeness.Near, basis: Match | Sequence[Tensor]
     ) -> Iterator[tuple[ValueScorer, Signals, Tensor]]:
         """Yield each attribute's signals and scores, from the last to the first.
 
-        `rows` and `near` are `[batch, labelled]`. `basis` holds the shared kernels, or each
+        `rows` is `[batch, labelled]`. `basis` holds the shared kernels, or each
         attribute's ridges as they would be without the labelled products that `rows` leaves out.
         """
         mentions, evidence = self.wording.mentions(reading), reading.evidence
@@ -135,7 +135,7 @@ class Matcher(Fitted, LabelScorer):
         for index, scorer in reversed(list(enumerate(self.scorers))):
             named = scorer.names(reading, mentions)
             ridges = scorer.ridges(basis, named) if isinstance(basis, Mapping) else basis[index]
-            signals = named | scorer.learnt(ridges, rows, near)
+            signals = named | scorer.learnt(ridges, rows, near.likeness)
             if not scorer.attribute.is_path:
                 signals["later"] = scorer.lift(rows, later[-LATER_ATTRIBUTES:])
             scores = scorer(signals, evidence, rows)
@@ -143,14 +143,15 @@ class Matcher(Fitted, LabelScorer):
             yield scorer, signals, scores
 
     def match(
-        self, reading: Reading, rows: Tensor, near: Tensor, basis: Match | Sequence[Tensor]
+        self, reading: Reading, rows: Tensor, near: likeness.Near, basis: Match | Sequence[Tensor]
     ) -> Tensors:
         """Return the matcher's fields of `Memory`, from the same arguments as `signals`."""
         alone, members = rows.new_zeros(2, len(reading), len(self.is_ending))
-        evidence, far = reading.evidence, []
+        evidence, support = reading.evidence, []
+        is_sibling, is_same = near.is_sibling & (rows > 0), near.is_same & (rows > 0)
         for scorer, signals, scores in self.signals(reading, rows, near, basis):
             alone[:, scorer.label_ids] = scores
-            far.append(scorer.likeness(near, rows) < scorer.least_likeness[evidence])
+            support.append(scorer.support(signals, scores, evidence, near.likeness * rows))
             if scorer.attribute.is_set:
                 weights = scorer.member_weights[evidence, : len(MEMBER_SIGNALS), None]
                 found = torch.stack([signals[name] for name in MEMBER_SIGNALS], dim=2)
@@ -160,7 +161,11 @@ class Matcher(Fitted, LabelScorer):
             "match_members": members,
             "match_rows": rows,
             "match_evidence": evidence,
-            "match_is_far": torch.stack(far[::-1], dim=1),
+            "match_support": torch.stack(support[::-1], dim=1),
+            "match_has_sibling": torch.stack(
+                [is_sibling[:, s.known].any(1) for s in self.scorers], 1
+            ),
+            "match_label_chance": torch.stack([s.label_chance(is_same) for s in self.scorers], 1),
         }
 
     def earlier(self, index: int, rows: Tensor, chains: Tensor) -> Tensor:

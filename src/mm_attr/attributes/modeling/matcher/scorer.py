@@ -13,6 +13,7 @@ from mm_attr.schema.chain import Attribute
 
 PROFILES = ("photo profiles", "text profiles")
 KERNELS = (*SHARED_KERNELS, *PROFILES)
+KERNEL_OF_EVIDENCE = ("both", "texts", "photos")  # in the order of `INPUTS`
 SIGNALS = (
     *("photo", *PARTS, "usual photo", *USUAL_PARTS, "popularity", "overlap"),
     *(f"{kind} in {zone}" for kind in ("words", "letters") for zone in ("head", "opening", "text")),
@@ -46,7 +47,7 @@ class ValueScorer(Fitted):
         answers: `[known, seen]`, a mask of each product's values.
         duals: `[kernels, known, seen]`, the solutions of the kernel ridge regressions.
         weights: `[kinds of evidence, signals]`, as `member_weights` is for a set's members.
-        least_likeness: `[kinds of evidence]`. The labels vouch for no product below it.
+        label_chances: `[known]`, the chance of each product's own label, had it been held out.
     """
 
     label_ids: Tensor
@@ -57,7 +58,7 @@ class ValueScorer(Fitted):
     duals: Tensor
     weights: Tensor
     member_weights: Tensor
-    least_likeness: Tensor
+    label_chances: Tensor
 
     def __init__(self, attribute: Attribute) -> None:
         super().__init__()
@@ -87,7 +88,8 @@ class ValueScorer(Fitted):
         return spread.index_copy_(-1, self.seen, seen)
 
     def counts(self, rows: Tensor) -> Tensor:
-        return self._spread(rows[:, self.known] @ self.answers.float())
+        own = rows if len(self.known) == rows.shape[1] else rows.index_select(1, self.known)
+        return self._spread(own @ self.answers.float())
 
     def learnt(self, ridges: Tensor, rows: Tensor, nearness: Tensor) -> Signals:
         """The signals that come from labels."""
@@ -135,9 +137,25 @@ class ValueScorer(Fitted):
         scores = scores.masked_fill(~possible, -1e4).log_softmax(dim=1)
         return scores.clamp(min=IMPOSSIBLE / 2).masked_fill(~possible, IMPOSSIBLE)
 
-    def likeness(self, nearness: Tensor, rows: Tensor) -> Tensor:
-        """Return `[batch]`: how alike the nearest product with a label for this attribute is."""
-        return functional.pad((nearness * rows)[:, self.known], (0, 1)).amax(dim=1)
+    def support(
+        self, signals: Signals, scores: Tensor, evidence: Tensor, likeness: Tensor
+    ) -> Tensor:
+        """Return `[batch]`, which is low where the right value may be none of the known ones.
+
+        The ridges then give little to the best value or to any, the text does not name it, and no
+        labelled product is near.
+        """
+        rows, best = torch.arange(len(scores)), scores.argmax(dim=1)
+        ridge = torch.stack([signals[name] for name in KERNEL_OF_EVIDENCE])[evidence, rows]
+        nearest = NEAREST_SCALE * functional.pad(likeness[:, self.known], (0, 1)).amax(dim=1)
+        return ridge[rows, best] + (ridge.sum(dim=1) + nearest + signals["overlap"][rows, best]) / 2
+
+    def label_chance(self, is_same: Tensor) -> Tensor:
+        """Return `[batch]`: that of the labelled product which each one is, or else one."""
+        chances = self.label_chances * is_same[:, self.known]
+        return (
+            functional.pad(chances, (0, 1)).amax(dim=1).where(is_same[:, self.known].any(dim=1), 1)
+        )
 
 
 def standing(scores: Tensor) -> Tensor:

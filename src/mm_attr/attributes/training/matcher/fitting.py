@@ -21,25 +21,25 @@ from mm_attr.attributes.modeling.matcher.scorer import (
     standing,
 )
 from mm_attr.attributes.training.matcher import weights
-from mm_attr.attributes.training.matcher.ridge import fit_ridge
+from mm_attr.attributes.training.matcher.ridge import Ridge, families, fit_ridge
 from mm_attr.encoders.weights import Tensors
 
 BATCH_ROWS = 128
 MAX_HELD_OUT = 2000  # for an attribute; a few weights and a calibration need no more
 CANDIDATES = 40  # of a product's likeliest values set the weights
-FAR_SHARE = 0.05  # of labelled products are further from the rest than a blank may be
+MIN_DOUBTED_LABELS = 3  # a rarer value is unlikely wherever it stands
 SEES = {"both": KERNELS, "text": ("texts", "text profiles"), "image": ("photos", "photo profiles")}
 
 Labels = Sequence[Mapping[str, Any]]
 
 
 class Decisions(NamedTuple):
-    """Held-out rows of one attribute: as `fit_choice` takes them, and their `likeness`."""
+    """Held-out rows of one attribute: as `fit_choice` takes them, and which `rows` they are."""
 
     signals: Tensor
     stands_for: Tensor
     answers: Tensor
-    likeness: Tensor
+    rows: Tensor
 
 
 def note_answers(matcher: Matcher, labels: Labels, listed: Collection[str]) -> None:
@@ -76,7 +76,13 @@ class Fitting:
     labelled: Reading
     groups: Tensor
     shared: Tensors = field(default_factory=dict)
-    ridges: list[Tensor] = field(default_factory=list)  # held out, `[kernels, labelled, seen]`
+    ridges: list[Ridge] = field(default_factory=list)  # by attribute, stacked over the kernels
+    tied: Tensor = field(init=False)  # `[labelled, labelled]`, what each row may not learn from
+
+    @property
+    def families(self) -> Tensor:
+        """Number each row by the first of its variants."""
+        return self.tied.byte().argmax(dim=1) if len(self.tied) else self.groups
 
     def fit(self, catalogue: Reading) -> None:
         """`catalogue` starts with the labelled products."""
@@ -88,38 +94,41 @@ class Fitting:
             alike[name] = examples()
         self.shared = likeness.shared_kernels(alike)
         del alike
+        self.tied = self.groups[:, None] == self.groups
+        self.tied |= self.shared["wording"] | self.shared["subject"]
         self._fit_ridges()
         for scorer in matcher.scorers:
             start = weights.starting_weights(scorer.attribute.is_path, len(scorer.known))
             scorer.keep(weights=start.repeat(len(INPUTS), 1))
             scorer.keep(member_weights=weights.STARTING_MEMBER_WEIGHTS.repeat(len(INPUTS), 1))
-            scorer.keep(least_likeness=torch.zeros(len(INPUTS)))
+            scorer.keep(label_chances=torch.ones(len(scorer.known)))
         for inputs in INPUTS[::-1]:
             self._weigh(inputs)
 
     def _fit_ridges(self) -> None:
         """Attributes that the same products have share the inverse of each shared kernel."""
         scorers, together = self.matcher.scorers, defaultdict(list)
-        solved: dict[ValueScorer, list[tuple[Tensor, Tensor]]] = defaultdict(list)
+        solved, tied = defaultdict[ValueScorer, list[Ridge]](list), families(self.tied)
         for scorer in scorers:
             together[tuple(scorer.known.tolist())].append(scorer)
         for alike in together.values():
             known, sizes = alike[0].known, [len(scorer.seen) for scorer in alike]
             targets = torch.cat([scorer.answers for scorer in alike], dim=1).float()
             for name in likeness.SHARED_KERNELS:
-                found = fit_ridge(self.shared[name][:, known], known, targets, self.groups)
+                found = fit_ridge(self.shared[name][:, known], known, targets, tied)
                 for scorer, *own in zip(alike, *(x.split(sizes, 1) for x in found), strict=True):
-                    solved[scorer].append((own[0], own[1]))
+                    solved[scorer].append(Ridge(*own))
         for scorer, views in zip(scorers, self._profile_views(), strict=True):
             for name, examples in scorer.profiles.items():
                 assert isinstance(examples, likeness.Examples)
                 examples.fit(views[name][scorer.known], len(scorer.known))
                 towards = examples(views[name])
                 towards[scorer.known] = examples()
-                found = fit_ridge(towards, scorer.known, scorer.answers.float(), self.groups)
-                solved[scorer].append(found)
-            scorer.keep(duals=torch.stack([dual for dual, _ in solved[scorer]]))
-        self.ridges = [torch.stack([each for _, each in solved[scorer]]) for scorer in scorers]
+                solved[scorer].append(
+                    fit_ridge(towards, scorer.known, scorer.answers.float(), tied)
+                )
+            self.ridges.append(Ridge(*map(torch.stack, zip(*solved[scorer], strict=True))))
+            scorer.keep(duals=self.ridges[-1].dual)
 
     def _profile_views(self) -> Iterator[Tensors]:
         parts = []
@@ -139,18 +148,26 @@ class Fitting:
         known = (scorer.known[usable[scorer.known]] for scorer in self.matcher.scorers)
         return torch.cat([rows[:: 1 + len(rows) // most if most else 1] for rows in known]).unique()
 
-    def _left_out(self, rows: Tensor, inputs: str) -> tuple[Reading, Tensor, Tensor, list[Tensor]]:
-        """Return the arguments of `Matcher.match`, as if it had not seen these rows' groups."""
-        reading = self.labelled[rows].only(inputs)
-        others = (self.groups[rows, None] != self.groups).float()
-        near = likeness.nearness({n: self.shared[n][rows] for n in ("photos", "texts")}, reading)
+    def left_out(
+        self, rows: Tensor, inputs: str, with_siblings: bool = False
+    ) -> tuple[Reading, Tensor, likeness.Near, list[Tensor]]:
+        """Return the arguments of `Matcher.match`, had it not seen these rows' families."""
+        reading, itself = (
+            self.labelled[rows].only(inputs),
+            rows[:, None] == torch.arange(len(self.tied)),
+        )
+        near = likeness.nearness({name: x[rows] for name, x in self.shared.items()}, reading)
         sees = torch.tensor([kernel in SEES[inputs] for kernel in KERNELS])[:, None, None]
-        return reading, others, near, [ridges[:, rows] * sees for ridges in self.ridges]
+        ridges = (
+            each.without_row if with_siblings else each.without_family for each in self.ridges
+        )
+        others = ~(itself if with_siblings else self.tied[rows])
+        return reading, others.float(), near, [each[:, rows] * sees for each in ridges]
 
     def decisions(self, inputs: str) -> dict[ValueScorer, Decisions]:
         matcher, parts = self.matcher, defaultdict(list)
         for rows in batches(self.rows_with(inputs)):
-            reading, others, near, ridges = self._left_out(rows, inputs)
+            reading, others, near, ridges = self.left_out(rows, inputs)
             own = torch.zeros_like(others).scatter_(1, rows[:, None], 1)
             chains = matcher.chains[rows].clamp(min=0)  # a blank agrees with no product
             for scorer, signals, scores in matcher.signals(reading, others, near, ridges):
@@ -163,7 +180,7 @@ class Fitting:
                     for name in SIGNALS
                 ]
                 masks = stands_for * possible.gather(1, best), (answers & possible).gather(1, best)
-                found = torch.stack(picked, dim=2), *masks, scorer.likeness(near, others)
+                found = torch.stack(picked, dim=2), *masks, rows
                 parts[scorer].append([each[has] for each in found])
         return {s: Decisions(*map(torch.cat, zip(*p, strict=True))) for s, p in parts.items()}
 
@@ -174,23 +191,21 @@ class Fitting:
                 if inputs == "both":  # what the labels taught about the text still holds
                     scorer.weights[kind] = scorer.weights[INPUTS.index("text")]
                 continue
-            scorer.least_likeness[kind] = found[scorer].likeness.quantile(FAR_SHARE)
             usable = found[scorer].answers.any(dim=1)
-            signals, stands_for, answers, _ = (each[usable] for each in found[scorer])
+            signals, stands_for, answers, rows = (each[usable] for each in found[scorer])
             fitted = weights.fit_choice(signals, stands_for, answers, scorer.weights[kind].clone())
             scorer.weights[kind] = fitted
+            chances = (signals @ fitted + stands_for.log()).softmax(dim=1)
+            places = torch.searchsorted(scorer.known, rows)
+            is_common = (scorer.answers[places] * scorer.answers.sum(dim=0)).sum(
+                dim=1
+            ) >= MIN_DOUBTED_LABELS
+            scorer.label_chances[places] = (chances * answers).sum(dim=1).where(is_common, 1)
             if scorer.attribute.is_set:
                 own = signals[..., [SIGNALS.index(name) for name in MEMBER_SIGNALS]]
                 placed = standing((signals @ fitted).masked_fill(stands_for == 0, -1e3))
                 features = torch.cat([own, placed], dim=2)
                 scorer.member_weights[kind] = weights.fit_members(features, stands_for, answers)
-
-    def held_out(
-        self, inputs: str, most: int | None = MAX_HELD_OUT
-    ) -> Iterator[tuple[Tensor, Tensors]]:
-        """Yield batches of rows, with the match of a matcher that had not seen their groups."""
-        for rows in batches(self.rows_with(inputs, most)):
-            yield rows, self.matcher.match(*self._left_out(rows, inputs))
 
 
 def batches(rows: Tensor) -> list[Tensor]:

@@ -1,6 +1,7 @@
 """Learning a catalogue with the matcher."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,19 +10,20 @@ import torch
 from datasets import Dataset
 from tqdm.auto import tqdm
 
-from mm_attr.attributes.configuration import INPUTS, AttributeConfig
-from mm_attr.attributes.decoding.marginals import read_beams
+from mm_attr.attributes.configuration import AttributeConfig
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.modeling.base import AttributeModel
 from mm_attr.attributes.modeling.matcher.member import Matcher
 from mm_attr.attributes.modeling.matcher.reading import Reading
 from mm_attr.attributes.modeling.sequential import MultimodalSequentialForAttributes
+from mm_attr.attributes.predicting.given import given_values
+from mm_attr.attributes.predicting.judging import predict_chains
 from mm_attr.attributes.predicting.predictor import ALTERNATIVES, AttributePredictor
 from mm_attr.attributes.predicting.reader import Reader
 from mm_attr.attributes.predicting.workers import run_batches
 from mm_attr.attributes.processing.processor import AttributeProcessor
 from mm_attr.attributes.processing.tokenizer import AttributeTokenizer
-from mm_attr.attributes.training.matcher.fitting import MAX_HELD_OUT, Fitting, note_answers
+from mm_attr.attributes.training.matcher.fitting import MAX_HELD_OUT, Fitting, batches, note_answers
 from mm_attr.attributes.training.matcher.naming import read_names
 from mm_attr.attributes.training.matcher.pretrained import Pretrained
 from mm_attr.attributes.training.recipe import Recipe
@@ -32,7 +34,7 @@ from mm_attr.catalogue.streams import in_chunks
 from mm_attr.catalogue.value_lists import ValueLists
 from mm_attr.encoders.pixels import FULL_SIZE
 from mm_attr.encoders.processes import start_processes
-from mm_attr.schema.chain import UNKNOWN, Schema
+from mm_attr.schema.chain import Schema
 from mm_attr.schema.problems import Problems
 from mm_attr.schema.product import MAX_PHOTOS, Product
 
@@ -153,19 +155,34 @@ class Matched:
 
     @torch.no_grad()
     def held_out(
-        self, inputs: str, alternatives: int = ALTERNATIVES, most: int | None = MAX_HELD_OUT
+        self,
+        inputs: str,
+        alternatives: int = ALTERNATIVES,
+        most: int | None = MAX_HELD_OUT,
+        given: Sequence[tuple[int, Product]] = (),
+        with_siblings: bool = False,
     ) -> Iterator[tuple[int, Prediction]]:
-        """Yield uncalibrated predictions of the labelled rows that have these inputs."""
-        schema = self.predictor.schema
-        for rows, match in self.fitting.held_out(inputs, most):
-            free = torch.full((len(rows), len(schema.positions)), UNKNOWN)
-            beams = self.predictor.backend.search({}, free, match)
-            chains, estimates = read_beams(beams, schema, free, alternatives)
-            for row, values, found in zip(rows.tolist(), chains, estimates, strict=True):
-                yield row, Prediction(values, {}, found, inputs)
+        """Yield uncalibrated predictions of the labelled rows that have these inputs.
 
-    def every_kind(
-        self, alternatives: int = ALTERNATIVES, most: int | None = MAX_HELD_OUT
-    ) -> list[tuple[int, Prediction]]:
-        """A row's last entry rests on every input that it has."""
-        return [each for kind in INPUTS[::-1] for each in self.held_out(kind, alternatives, most)]
+        A row in `given` is predicted again with those labels. `with_siblings`, a row's variants
+        are not left out, and only the cells that one of them has are predicted.
+        """
+        fitting, schema, known = self.fitting, self.predictor.schema, defaultdict(list)
+        for row, product in given:
+            known[row].append(given_values(schema, product))
+        chosen = fitting.rows_with(inputs, most)
+        for rows in batches(chosen[fitting.tied[chosen].sum(dim=1) > with_siblings]):
+            match = fitting.matcher.match(*fitting.left_out(rows, inputs, with_siblings))
+            asked = [
+                (i, values) for i, row in enumerate(rows.tolist()) for values in [{}, *known[row]]
+            ]
+            places, values = zip(*asked, strict=True)
+            match = {name: tensor[list(places)] for name, tensor in match.items()}
+            predictions = predict_chains(self.predictor.backend, {}, match, values, alternatives)
+            for row, prediction in zip(rows[list(places)].tolist(), predictions, strict=True):
+                prediction.evidence = inputs
+                if with_siblings:
+                    prediction.estimates = {
+                        n: e for n, e in prediction.estimates.items() if e.has_sibling
+                    }
+                yield row, prediction
