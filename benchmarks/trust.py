@@ -2,7 +2,7 @@
 
 python benchmarks/trust.py shifts hm/articles.csv kaggle/styles.csv EXPORT.csv...
 python benchmarks/trust.py known kaggle.zip model
-python benchmarks/trust.py foreign musical-instruments.json model
+python benchmarks/trust.py foreign IMPLICITAVE_FOLDER kaggle.zip model
 python benchmarks/trust.py blanked kaggle.zip
 python benchmarks/trust.py swapped kaggle.zip
 """
@@ -14,13 +14,17 @@ from statistics import fmean
 from typing import Annotated, Any
 
 import typer
+from challenges import read_titles
 from datasets import Dataset, DatasetDict
 from shifts import corpora, shifts
 
-from mm_attr import AttributePredictor, audit, evaluate, fill, load_kaggle, train
-from mm_attr.catalogue.corpora.amazon import read_amazon
+from mm_attr import AttributePredictor, audit, evaluate, load_kaggle, train
+from mm_attr.attributes.predicting.run import PredictionRun
+from mm_attr.attributes.trust.policy import Policy, tally
 from mm_attr.metrics.tables import describe_scores, markdown_table, percent
+from mm_attr.schema.product import Product, only_photo
 
+CATEGORIES = {"masterCategory", "subCategory", "articleType"}
 SWAPPED = ("articleType", "baseColour")
 CASES = (
     *("random", "some categories", "some brands", "oldest ids", "values removed", "variants"),
@@ -72,13 +76,40 @@ def known(kaggle: Path, model: Path) -> None:
 
 
 @app.command()
-def foreign(amazon: Path, model: Path) -> None:
-    """How many titled products of another kind of shop get an `articleType`."""
-    titles = [product["text"] for product in read_amazon(amazon, "") if product["text"]]
-    with tempfile.TemporaryDirectory() as folder:
-        table = Dataset.from_dict({"title": titles})
-        summary = fill(table, model, Path(folder, "filled.parquet"), inputs="text")
-    print(f"articleType was filled for {summary.filled['articleType']} of {len(titles)} products.")
+def foreign(implicitave: Path, kaggle: Path, model: Path) -> None:
+    """How many home goods get a category, alone and among three times as many clothes.
+
+    Their titles are also rewritten in the corpus's manner, with one of its brands and colours.
+    """
+    folder, generator = implicitave / "evaluation_data", random.Random(0)
+    goods = read_titles(folder / "texts" / "Home_annotated_final.tsv").sample(400, random_state=0)
+    clothes = load_kaggle(kaggle)["test"].select(range(1200)).to_list()
+    predictor, rows = AttributePredictor.from_pretrained(model), []
+    photos = [str(folder / "images" / name) for name in goods["images"]]
+    disguised = [
+        f"{like['text'].split()[0]} {like['labels']['baseColour']} {kind.split()[-1]}"
+        for like, kind in zip(generator.sample(clothes, len(goods)), goods["category"], strict=True)
+    ]
+    for case, titles, inputs in (
+        ("Own title and photo", list(goods["title"]), "both"),
+        ("Its brands and colours, and photo", disguised, "both"),
+        ("Its brands and colours", disguised, "text"),
+        ("Photo alone", disguised, "image"),
+    ):
+        run, policy = PredictionRun.start(predictor, inputs), Policy(predictor.calibration, 0.95)
+        products = [
+            Product(text=t, photos=[photo]) for t, photo in zip(titles, photos, strict=True)
+        ]
+        products += [
+            Product(text=each["text"] or "", photos=only_photo(each["image"])) for each in clothes
+        ]
+        found = list(run.predict(products, len(products)))
+        shares = (
+            fmean(bool(CATEGORIES & each.decide(p).sure.keys()) for p in found[: len(goods)])
+            for each in (policy, Policy(predictor.calibration, 0.95, tally(found)))
+        )
+        rows.append([case, *map(percent, shares)])
+    print(markdown_table(["Home goods", "One at a time %", "In a file of clothes %"], rows))
 
 
 @app.command()

@@ -157,7 +157,7 @@ def draw_shop(folder):
     # Markup in a cell is dropped on reading, so this is how a title comes to show some.
     rows[0] = ["=cmd()", html.escape(HOSTILE), rows[0][2], "", "", "", ""]
     catalogue = write_rows(folder / "catalogue.csv", [header, *rows])
-    fill(catalogue, saved / "model", folder / "filled.csv", precision=0.999)
+    fill(catalogue, saved / "model", folder / "filled.csv", precision=0.9999)
     index_catalogue(catalogue, saved / "index" / "model", folder / "index")
     review = folder / "filled.review.csv"
     return ["--model", saved / "model", "--index", folder / "index", "--review", review]

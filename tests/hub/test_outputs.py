@@ -102,7 +102,7 @@ def test_a_model_with_an_edited_card_is_kept(tmp_path):
 
 @pytest.mark.parametrize("option", ["--out", "--changes"])
 def test_a_merge_replaces_nothing_that_it_reads(shop, command, option):
-    fill("in.csv", MODEL, "out.csv", precision=0.999)
+    fill("in.csv", MODEL, "out.csv", precision=0.9999)
     review = ReviewSession("out.review.csv", MODEL)
     review.decide(*review.cells[0], "Tops")
     before, merge = contents(shop), ["merge", "out.review.csv", "--model", MODEL, option]

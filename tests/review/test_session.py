@@ -49,7 +49,7 @@ def test_a_released_shopify_review_keeps_its_decisions(tmp_path, tiny_recipe):
     assert merged_decisions(MODEL) == ["First", "Second", "Third"]
     # A new model also reads the vendor and the tags, so each product's text changes.
     options = Layout(["category", "type"], group_by="Handle"), tiny_recipe(inputs="text")
-    fill(shop / "export.csv", None, shop / "filled.csv", *options, precision=0.999, overwrite=True)
+    fill(shop / "export.csv", None, shop / "filled.csv", *options, precision=0.9999, overwrite=True)
     assert "Vendor" in (shop / "filled.model" / "config.json").read_text()
     assert merged_decisions(None) == ["First", "Second", "Third"]
 
@@ -75,7 +75,7 @@ def test_a_merges_changes_have_the_filled_and_the_decided_cells(tmp_path):
 def test_a_released_review_of_a_file_that_is_now_a_shops_still_opens(tmp_path):
     rows = [["sku", "attribute_set_code", "title"], ["a", "Top", "Vest"], ["b", "Top", "Skirt"]]
     source, as_released = write_rows(tmp_path / "in.csv", rows), Layout(shop="none")
-    fill(source, MODEL, tmp_path / "f.csv", as_released, precision=0.999)
+    fill(source, MODEL, tmp_path / "f.csv", as_released, precision=0.9999)
     earlier = ReviewSession(tmp_path / "f.review.csv", MODEL, as_released)
     earlier.decide(*earlier.cells[0], "Tops")
     review = ReviewSession(tmp_path / "f.review.csv", MODEL)

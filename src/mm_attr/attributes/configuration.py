@@ -52,6 +52,7 @@ class AttributeConfig(PreTrainedConfig):
     matcher: dict[str, Any] | None = None
 
     # Written by training
+    familiar_products: int = 0
     catalogue: dict[str, Any] | None = None
     recipe: dict[str, Any] | None = None
     scores: dict[str, Any] | None = None

@@ -84,7 +84,10 @@ class DecisionRecord:
         with self._changing() as database:
 
             def note(id_: str, title: str, values: dict[str, str]) -> None:
-                database.execute("REPLACE INTO products VALUES (?, ?)", (id_, title))
+                if not database.execute(
+                    "SELECT 1 FROM products WHERE id = ? AND title = ?", (id_, title)
+                ).fetchone():
+                    database.execute("REPLACE INTO products VALUES (?, ?)", (id_, title))
                 cells = ((id_, title, *each) for each in values.items())
                 database.executemany("INSERT OR IGNORE INTO written VALUES (?, ?, ?, ?)", cells)
 

@@ -55,7 +55,11 @@ def test_beams_find_the_chains_and_chances_that_brute_force_does(schema, given_v
         return math.prod(steps).item()
 
     expected = {tuple(chain): chance(chain) for chain in map(schema.encode, fitting)}
-    beams = search_chains(logits[:1], lambda labels, *_: logits[labels], constraints, known, 81)
+
+    def advance(chains, *_):
+        return logits[chains[:, -1], constraints.spans[chains.shape[1]]]
+
+    beams = search_chains(logits[:1, constraints.spans[0]], advance, constraints, known, 81)
     pairs = zip(beams.chains[0].tolist(), beams.weights[0].tolist(), strict=True)
     found = {tuple(chain): weight * sum(expected.values()) for chain, weight in pairs if weight}
     assert found == pytest.approx(expected, abs=1e-5)

@@ -129,7 +129,7 @@ def test_paths(head, tiny_recipe, tmp_path):
         "men shoe": "Men>Shoes",
         "lady shoe": "Women >> Shoes",
     }
-    rows = [[f"{title} {n}", path] for title, path in paths.items() for n in range(15)]
+    rows = [[f"{title} {n}", path] for n, (title, path) in enumerate([*paths.items()] * 15)]
     table = write_rows(tmp_path / "paths.csv", [["title", "path"], *rows])
     arguments = (table, tmp_path / "model", Layout(path="path"), tiny_recipe(head=head, epochs=20))
     if head not in ("sequential", "multiclass"):

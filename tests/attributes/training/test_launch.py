@@ -7,6 +7,7 @@ from support import ROOT, launch_two
 
 from mm_attr import evaluate, load_catalogue
 from mm_attr.catalogue.splits import validation_split
+from mm_attr.catalogue.variants import with_variant_groups
 from mm_attr.workflows.demo.drawings import LAYOUT, draw_catalogue
 
 EXAMPLE = ROOT / "examples" / "train.py"
@@ -17,7 +18,6 @@ import os
 if "LOCAL_RANK" in os.environ:
     from mm_attr.attributes.training import members
     from mm_attr.encoders.cache import FeatureCache
-    from mm_attr.workflows import train
     from mm_attr.hub import folders
 
     members.SMALL_CATALOGUE = 0  # take the path of a large catalogue
@@ -36,12 +36,16 @@ if "LOCAL_RANK" in os.environ:
 
 def test_two_processes(backbone, tmp_path, fresh_catalogue):
     catalogue = draw_catalogue(tmp_path, products=135, seed=2)
-    held_out = len(validation_split(load_catalogue(catalogue, LAYOUT))["validation"])
+    held_out = len(
+        validation_split(with_variant_groups(load_catalogue(catalogue, LAYOUT)))["validation"]
+    )
     assert held_out % 2  # so that one process has to pad its last batch
     (tmp_path / "sitecustomize.py").write_text(SPY)
     arguments = ["--attributes", ",".join(LAYOUT.attributes), "--backbone", backbone, "--epochs=12"]
     environment = {"HF_ASSETS_CACHE": str(tmp_path / "assets"), "PYTHONPATH": str(tmp_path)}
-    result = launch_two(EXAMPLE, catalogue, *arguments, "--out=model", cwd=tmp_path, **environment)
+    result = launch_two(
+        EXAMPLE, catalogue, *arguments, "--out=model", "--verbose", cwd=tmp_path, **environment
+    )
     assert result.stdout.count("Full-chain accuracy") == 1
 
     config = json.loads((tmp_path / "model" / "config.json").read_text())

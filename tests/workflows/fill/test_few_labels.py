@@ -50,7 +50,7 @@ def test_with_no_labels_every_guess_goes_to_the_review(run, colours):
     summary, products, review = run(["colour"], rows, colours)
     assert [each["colour"] for each in products] == [""] * 5
     assert [line["value"] for line in review.values()] == COLOURS
-    assert "with no labels" in str(summary)
+    assert "5 no labels" in str(summary)
     assert "mm-attr serve --review" in str(summary)
     _, products, _ = run(["colour"], rows, colours, precision=0)
     assert [each["colour"] for each in products] == COLOURS

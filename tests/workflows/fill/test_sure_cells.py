@@ -65,7 +65,7 @@ def test_the_report_shows_photos_and_attention(predictor, fresh_catalogue, tmp_p
 def test_when_nothing_qualifies_it_says_why(predictor, fresh_catalogue, tmp_path):
     summary = fill(fresh_catalogue, predictor, tmp_path / "out.csv", precision=0.999)
     assert read_rows(tmp_path / "out.csv") == read_rows(fresh_catalogue)
-    assert re.search("Nothing was filled for .*type.*: the labels do not show", str(summary))
+    assert re.search(r"type +\| 0 of .* too few labels", str(summary))
 
 
 def test_a_model_without_calibration_writes_only_when_told_to(model_folder, catalogue, tmp_path):

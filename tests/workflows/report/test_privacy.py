@@ -17,7 +17,7 @@ MODEL, PHOTO = SAVED / "model", SAVED / "images" / "0001.png"
 def fill_photos(folder, *photos, layout=None):
     rows = [[number, "tee", photo] for number, photo in enumerate(photos)]
     source = write_rows(folder / "in.csv", [["id", "title", "image"], *rows])
-    fill(source, MODEL, folder / "out.csv", layout, precision=0.999, report=folder / "report.html")
+    fill(source, MODEL, folder / "out.csv", layout, precision=0.9999, report=folder / "report.html")
     return (folder / "report.html").read_text(), (folder / "out.review.csv").read_text()
 
 

@@ -35,6 +35,7 @@ class Beams:
     weights: Tensor
     steps: list[Tensor]
     given_chances: Tensor
+    support: Tensor | None = None  # `[batch]`, from the network
     members: dict[str, Tensor] = field(default_factory=dict)
 
 

@@ -10,6 +10,7 @@ from torch.nn import functional
 from transformers.utils import ModelOutput
 
 from mm_attr.attributes.configuration import AttributeConfig
+from mm_attr.attributes.modeling.familiarity import Familiarity
 from mm_attr.attributes.modeling.kernels import Linear
 from mm_attr.attributes.modeling.label_scores import LabelScorer
 from mm_attr.attributes.modeling.layers import finish_layer, normalise
@@ -162,7 +163,9 @@ class MultimodalEncoder(nn.Module):
         self.image = ImageEncoder(config) if config.network and config.uses_image else None
         saved = config.matcher
         self.matcher = Matcher.from_description(config.schema, saved) if saved else None
-        self.summary_size = config.hidden_size * (config.uses_text + config.uses_image)
+        inputs, products = config.uses_text + config.uses_image, config.familiar_products
+        self.summary_size = config.hidden_size * inputs
+        self.familiarity = Familiarity(inputs, products, config.hidden_size) if products else None
 
     def forward(self, input_ids: Tensor | None = None, **inputs: Any) -> Memory:
         """Encode a processor's output for each member."""

@@ -85,4 +85,6 @@ class Backend:
         if matcher and match:
             members = matcher.members(match, found.chains[:, 0].to(device))
             found.members = {name: odds.cpu() for name, odds in members.items()}
+        elif familiarity := model.encoder.familiarity:
+            found.support = familiarity(memory["summary"])
         return found

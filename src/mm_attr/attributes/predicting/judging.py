@@ -57,6 +57,10 @@ def predict_chains(
         for found, supports, siblings in zip(estimates, *each, strict=True):
             for name, support, has_sibling in zip(schema.names, supports, siblings, strict=True):
                 found[name].support, found[name].has_sibling = support, has_sibling
+    elif beams.support is not None:
+        for found, support in zip(estimates, beams.support.tolist(), strict=True):
+            for estimate in found.values():
+                estimate.support = support
     for prediction, values, *flags in zip(
         predictions, given, contradicted.tolist(), doubted.tolist(), strict=True
     ):

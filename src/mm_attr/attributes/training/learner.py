@@ -8,11 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import torch
 from datasets import Dataset, concatenate_datasets
 from PIL import Image
 from tqdm.auto import tqdm
 from transformers import ProgressCallback, set_seed
 
+from mm_attr.attributes.modeling.base import ENCODER_INPUTS, AttributeModel
+from mm_attr.attributes.modeling.familiarity import Familiarity
 from mm_attr.attributes.modeling.heads import HEADS
 from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.attributes.training.assembly import assemble
@@ -22,10 +25,11 @@ from mm_attr.attributes.training.linear_member import Blend, add_linear_member
 from mm_attr.attributes.training.recipe import Recipe
 from mm_attr.attributes.training.schema_inference import infer_schema
 from mm_attr.attributes.training.trainer import AttributeTrainer
-from mm_attr.catalogue.dataset import column_batches, content_digest, label_names
+from mm_attr.catalogue.dataset import column_batches, content_digest, label_names, spread
 from mm_attr.catalogue.photos.supply import check_product_photos, download_photos
 from mm_attr.catalogue.sources import Splits
 from mm_attr.catalogue.splits import folds, validation_split
+from mm_attr.catalogue.streams import in_chunks
 from mm_attr.encoders.extraction import FeatureExtractor
 from mm_attr.encoders.processes import from_first_process, start_processes
 from mm_attr.errors import InputError
@@ -33,6 +37,8 @@ from mm_attr.schema.chain import Schema
 from mm_attr.schema.problems import Problems
 
 logger = logging.getLogger(__name__)
+
+FAMILIAR_PRODUCTS = 4096
 
 
 class _Progress(ProgressCallback):
@@ -131,7 +137,20 @@ class Learner:
         model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
         if recipe.adds_linear_member(len(training)) and (basis := self.blend or held_out):
             self.blend = add_linear_member(model, collator, training, basis)
+        _note_familiar(model, replace(collator, augment=False), training)
         return AttributePredictor(model, processor)
+
+
+@torch.no_grad()
+def _note_familiar(model: AttributeModel, collator: AttributeCollator, training: Dataset) -> None:
+    summaries, config = [], model.eval().config
+    for rows in in_chunks(training.select(spread(len(training), FAMILIAR_PRODUCTS)), 64):
+        batch = {n: x.to(model.device) for n, x in collator(rows).items() if n in ENCODER_INPUTS}
+        summaries.append(model.encoder.for_network(**batch).summary)
+    config.familiar_products = sum(map(len, summaries))
+    inputs = config.uses_text + config.uses_image
+    model.encoder.familiarity = Familiarity(inputs, config.familiar_products, config.hidden_size)
+    model.encoder.familiarity.fit(torch.cat(summaries))
 
 
 def settle_inputs(products: Dataset, recipe: Recipe) -> tuple[Recipe, list[Image.Image]]:

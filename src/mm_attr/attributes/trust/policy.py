@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mm_attr.attributes.decoding.marginals import Estimate
 from mm_attr.attributes.decoding.prediction import UNFAMILIAR, Prediction
 from mm_attr.attributes.trust.calibration import Calibration
-from mm_attr.attributes.trust.curves import MIN_CELLS, MIN_CONFIDENCE, THRESHOLDS
+from mm_attr.attributes.trust.curves import BANDS, MIN_CELLS, MIN_CONFIDENCE, THRESHOLDS
 
 # Why a cell was left
 UNSURE, UNLIKE, NO_GUESS = "not sure enough", "unlike the labelled products", "no guess"
@@ -17,8 +17,8 @@ NO_LABELS, FEW_LABELS = "no labels", "too few labels to vouch for it"
 ONLY_VARIANT = "labelled variants may differ"
 UNSURE_CATEGORY = "its category is not sure"
 
-BANDS = 50  # of familiarity. The lowest is never written.
 SHIFT_Z = 1.5  # standard errors, by which the blanks must be less familiar than held-out cells
+MIN_STRANGERS = 5  # fewer are no sign of anything
 CROWDED = 1.5  # times as many blanks in a band as there should be
 
 
@@ -90,9 +90,8 @@ class Policy:
                 cut: sum(n for band, n in counts.items() if band < cut) / blanks
                 for cut in range(1, BANDS // 2 + 1)
             }
-            if any(
-                _z(share, blanks, cut / BANDS, held_out) >= SHIFT_Z for cut, share in shares.items()
-            ):
+            odd = ((cut, share) for cut, share in shares.items() if share * blanks >= MIN_STRANGERS)
+            if any(_z(share, blanks, cut / BANDS, held_out) >= SHIFT_Z for cut, share in odd):
                 usual = 2 * (1 - shares[BANDS // 2]) / BANDS  # a band's share, in the upper half
                 yield key, max(shares, key=lambda cut: shares[cut] - CROWDED * usual * cut)
 
@@ -107,7 +106,8 @@ class Policy:
         return max(needed, self._floor)
 
     def _is_familiar(self, context: str, name: str, band: int) -> bool:
-        return not self.precision or band >= self._cuts.get((context, name), 1)
+        least = 2 if context.startswith("image") else 1  # a photo alone tells strangers less well
+        return not self.precision or band >= max(least, self._cuts.get((context, name), 0))
 
     def _written(self) -> Iterator[tuple[str, float, int]]:
         """Yield the attribute, the confidence and the count of each kind that it would write."""
