@@ -17,7 +17,8 @@ EXTREME = 1e-5
 PRIOR_SLOPE, PRIOR_STRENGTH = 0.8, 1.0  # a handful of rows should barely move a confidence
 MIN_CELLS, STEADYING_CELLS = 10, 300
 SUPPORT_QUANTILES = 100
-BANDS = 50  # of familiarity. The lowest is never written.
+NEGLIGIBLE_SUPPORT = 0.02  # of the median; among near-identical products any gap would stand out
+BANDS = 50  # of familiarity. The lowest one or two are never written.
 
 
 class Outcome(NamedTuple):
@@ -104,12 +105,18 @@ class Curve:
         """The share of confident held-out cells that had less support."""
         if support is None or not self.supports:
             return 1.0
-        least, count = self.supports[0], len(self.supports)
+        count, least, median = (
+            len(self.supports),
+            self.supports[0],
+            self.supports[len(self.supports) // 2],
+        )
         # The fewer they were, the further a familiar cell may fall below the least of them.
-        if support < least - (self.supports[count // 2] - least) * (1 - count / SUPPORT_QUANTILES):
+        if support < least - (median - least) * (1 - count / SUPPORT_QUANTILES):
             return 0.0
-        share = (bisect_left(self.supports, support) + 0.5) / (count + 1)
-        return share if count == SUPPORT_QUANTILES else max(share, 1 / BANDS)
+        if count == SUPPORT_QUANTILES and support < self.supports[2 * count // BANDS]:
+            return bisect_left(self.supports, support) / count
+        below = bisect_left(self.supports, support + NEGLIGIBLE_SUPPORT * abs(median))
+        return max((below + 0.5) / (count + 1), 2 / BANDS)
 
     def precision(self, index: int, extra_errors: float = 0) -> float:
         """The precision at `THRESHOLDS[index]`, with `extra_errors` more cells that are wrong.

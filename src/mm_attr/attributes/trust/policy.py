@@ -106,7 +106,7 @@ class Policy:
         return max(needed, self._floor)
 
     def _is_familiar(self, context: str, name: str, band: int) -> bool:
-        least = 2 if context.startswith("image") else 1  # a photo alone tells strangers less well
+        least = 1 if context.startswith("both") else 2  # one input tells strangers less well
         return not self.precision or band >= max(least, self._cuts.get((context, name), 0))
 
     def _written(self) -> Iterator[tuple[str, float, int]]:

@@ -135,7 +135,7 @@ class Matcher(Fitted, LabelScorer):
         for index, scorer in reversed(list(enumerate(self.scorers))):
             named = scorer.names(reading, mentions)
             ridges = scorer.ridges(basis, named) if isinstance(basis, Mapping) else basis[index]
-            signals = named | scorer.learnt(ridges, rows, near.likeness)
+            signals = named | scorer.learnt(ridges, rows, near)
             if not scorer.attribute.is_path:
                 signals["later"] = scorer.lift(rows, later[-LATER_ATTRIBUTES:])
             scores = scorer(signals, evidence, rows)

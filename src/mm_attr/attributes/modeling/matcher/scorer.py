@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mm_attr.attributes.modeling.matcher.likeness import SHARED_KERNELS, Examples
+from mm_attr.attributes.modeling.matcher.likeness import SHARED_KERNELS, Examples, Near
 from mm_attr.attributes.modeling.matcher.names import PARTS, USUAL_PARTS, Names, Signals
 from mm_attr.attributes.modeling.matcher.reading import Fitted
 from mm_attr.schema.chain import Attribute
@@ -26,10 +26,20 @@ SIGNALS = (
         "path in head",
         "path in text",
     ),
-    *("count", "seen", "branch count", "branch", "nearest", *KERNELS, "later", "earlier"),
+    *(
+        "count",
+        "seen",
+        "branch count",
+        "branch",
+        "nearest",
+        "siblings",
+        *KERNELS,
+        "later",
+        "earlier",
+    ),
 )
 # Whether a value belongs to a set rests on its place among the values, and on these.
-MEMBER_SIGNALS = ("words in head", "words in text", "count", *KERNELS)
+MEMBER_SIGNALS = ("words in head", "words in text", "count", "siblings", *KERNELS)
 RIDGE_SCALE, NEAREST_SCALE = 3.0, 8.0
 SMOOTHING = 3.0  # in products
 IMPOSSIBLE = -200.0
@@ -47,6 +57,7 @@ class ValueScorer(Fitted):
         answers: `[known, seen]`, a mask of each product's values.
         duals: `[kernels, known, seen]`, the solutions of the kernel ridge regressions.
         weights: `[kinds of evidence, signals]`, as `member_weights` is for a set's members.
+        sibling_odds: How much likelier variants are to agree than other products, as a logarithm.
         label_chances: `[known]`, the chance of each product's own label, had it been held out.
     """
 
@@ -59,6 +70,7 @@ class ValueScorer(Fitted):
     weights: Tensor
     member_weights: Tensor
     label_chances: Tensor
+    sibling_odds: Tensor
 
     def __init__(self, attribute: Attribute) -> None:
         super().__init__()
@@ -91,15 +103,19 @@ class ValueScorer(Fitted):
         own = rows if len(self.known) == rows.shape[1] else rows.index_select(1, self.known)
         return self._spread(own @ self.answers.float())
 
-    def learnt(self, ridges: Tensor, rows: Tensor, nearness: Tensor) -> Signals:
+    def learnt(self, ridges: Tensor, rows: Tensor, alike: Near) -> Signals:
         """The signals that come from labels."""
         counts, (products, values) = self.counts(rows), self.answers.nonzero(as_tuple=True)
-        near = (nearness * rows)[:, self.known[products]]
+        near = (alike.likeness * rows)[:, self.known[products]]
         nearest = near.new_zeros(len(rows), len(self.seen))
         nearest.scatter_reduce_(1, values.expand_as(near), near, "amax")
         signals = dict(zip(KERNELS, self._spread(RIDGE_SCALE * ridges), strict=True))
         signals |= {"count": (counts + 0.5).log(), "seen": counts.clamp(max=1)}
         signals["nearest"] = self._spread(NEAREST_SCALE * nearest)
+        siblings = self.counts(rows * alike.is_sibling)
+        signals["siblings"] = (
+            self.sibling_odds * siblings / siblings.amax(1, keepdim=True).clamp(min=1)
+        )
         if self.attribute.is_path:
             under = self.names.with_descendants(signals["photos"] + signals["texts"])
             signals["branch"] = self.names.along_path(under)

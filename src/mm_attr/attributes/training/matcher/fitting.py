@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from mm_attr.attributes.configuration import INPUTS
 from mm_attr.attributes.modeling.matcher import likeness
@@ -27,6 +28,7 @@ from mm_attr.encoders.weights import Tensors
 BATCH_ROWS = 128
 MAX_HELD_OUT = 2000  # for an attribute; a few weights and a calibration need no more
 CANDIDATES = 40  # of a product's likeliest values set the weights
+IMAGINED_PAIRS = 4
 MIN_DOUBTED_LABELS = 3  # a rarer value is unlikely wherever it stands
 SEES = {"both": KERNELS, "text": ("texts", "text profiles"), "image": ("photos", "photo profiles")}
 
@@ -101,9 +103,26 @@ class Fitting:
             start = weights.starting_weights(scorer.attribute.is_path, len(scorer.known))
             scorer.keep(weights=start.repeat(len(INPUTS), 1))
             scorer.keep(member_weights=weights.STARTING_MEMBER_WEIGHTS.repeat(len(INPUTS), 1))
+            scorer.keep(sibling_odds=self._sibling_odds(scorer))
             scorer.keep(label_chances=torch.ones(len(scorer.known)))
         for inputs in INPUTS[::-1]:
             self._weigh(inputs)
+
+    def _sibling_odds(self, scorer: ValueScorer) -> Tensor:
+        """A few imagined pairs that agree only by chance keep it near zero where there are none."""
+        answers, is_sibling = (
+            scorer.answers.float(),
+            self.shared["wording"] | self.shared["subject"],
+        )
+        siblings = is_sibling[scorer.known][:, scorer.known].fill_diagonal_(False).float()
+        agreeing = (
+            ((functional.normalize(siblings, p=1) @ answers) * answers).sum(dim=1).clamp(max=1)
+        )
+        chance = (answers.sum(dim=0) / max(1, answers.sum())).square().sum()
+        share = (agreeing.sum() + IMAGINED_PAIRS * chance) / (
+            siblings.any(dim=1).sum() + IMAGINED_PAIRS
+        )
+        return (share.logit(0.01) - chance.logit(0.01)).clamp(min=0)
 
     def _fit_ridges(self) -> None:
         """Attributes that the same products have share the inverse of each shared kernel."""
