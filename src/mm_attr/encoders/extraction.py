@@ -1,18 +1,19 @@
 """Running a frozen encoder once over each photo of a dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import torch
 from datasets import Dataset, Value
+from PIL import Image
 from tqdm.auto import tqdm
 
 from mm_attr.catalogue.dataset import column_batches
 from mm_attr.catalogue.photos.opening import photo_bytes, try_photos
 from mm_attr.encoders.cache import FeatureCache, content_key
 from mm_attr.encoders.interface import PhotoEncoder
-from mm_attr.encoders.pixels import load_product_photo, run_in_batches
+from mm_attr.encoders.pixels import load_photo, run_in_batches
 from mm_attr.encoders.processes import from_every_process, start_processes
 from mm_attr.errors import PhotoError
 from mm_attr.schema.problems import Problems
@@ -26,8 +27,13 @@ class FeatureExtractor:
     """Fills a `FeatureCache`, sharing the work among the processes of an accelerate launch."""
 
     def __init__(
-        self, encoder: PhotoEncoder, image_size: Sequence[int], device: torch.device | None = None
+        self,
+        encoder: PhotoEncoder,
+        image_size: Sequence[int],
+        device: torch.device | None = None,
+        load: Callable[..., Image.Image] = load_photo,
     ) -> None:
+        self.load = load
         self.state = start_processes()
         self.device = device or self.state.device
         self.network = encoder.for_inference().to(self.device)
@@ -82,4 +88,4 @@ class FeatureExtractor:
     def _load(self, photo: Photo) -> tuple[str, Any]:
         # The key comes from the very bytes that are decoded, in case the file has just changed.
         content = photo_bytes(photo)
-        return content_key(content), load_product_photo(content, self.image_size, name=photo)
+        return content_key(content), self.load(content, self.image_size, name=photo)

@@ -64,6 +64,8 @@ def model_card(model: Any, name: str = "my-model") -> str:
         "The model writes only the values that it was trained with, and its scores hold for "
         "products like those. Its vocabularies contain words from its catalogue's text.",
     ]
+    if config.familiar_products:
+        sections.append("It holds vectors made from its training products, but no text or photo.")
     if config.matcher:
         sections.append(
             "It holds the labels of its training products, and vectors made from their text and "

@@ -36,7 +36,7 @@ class Reader:
     @cached_property
     def _extractor(self) -> FeatureExtractor:
         assert self.photo
-        return FeatureExtractor(self.photo, self.image_size, self.device)
+        return FeatureExtractor(self.photo, self.image_size, self.device, load_product_photo)
 
     @torch.no_grad()
     def read(self, products: Sequence[Product]) -> tuple[Reading, list[PhotoError | None]]:

@@ -31,6 +31,7 @@ from mm_attr.catalogue.sources import Splits
 from mm_attr.catalogue.splits import folds, validation_split
 from mm_attr.catalogue.streams import in_chunks
 from mm_attr.encoders.extraction import FeatureExtractor
+from mm_attr.encoders.pixels import load_product_photo
 from mm_attr.encoders.processes import from_first_process, start_processes
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import Schema
@@ -103,7 +104,9 @@ class Learner:
         model, processor = assemble(schema, training, self.photos, recipe)
         collator = AttributeCollator(processor, recipe.inputs, augment=recipe.augments)
         if model.encoder.image and recipe.caches_features:
-            extractor = FeatureExtractor(model.encoder.image.backbone, processor.image_size)
+            extractor = FeatureExtractor(
+                model.encoder.image.backbone, processor.image_size, load=load_product_photo
+            )
             problems = Problems(quiet=self.reported_photos)
             training = extractor.add_keys(training, problems)
             held_out = held_out and extractor.add_keys(held_out, problems)

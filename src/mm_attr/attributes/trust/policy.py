@@ -67,9 +67,9 @@ class Policy:
         self.calibration, self.precision, self.blanks = calibration, precision, blanks or Counter()
         self._cuts, self._floor = dict(self._shifts()), 0.0
         # A few doubtful cells may be written among many sure ones, but not among their like.
-        for self._floor in (t for t in THRESHOLDS if t >= min(MIN_CONFIDENCE, precision)):
-            cells = [(chance, count) for _, chance, count in self._written()]
-            if sum(count * (chance - precision) for chance, count in cells) >= 0:
+        for floor in (t for t in THRESHOLDS if t >= min(MIN_CONFIDENCE, precision)):
+            self._floor = floor
+            if sum(count * (chance - precision) for _, chance, count in self._written()) >= 0:
                 break
 
     def _shifts(self) -> Iterator[tuple[tuple[str, str], int]]:

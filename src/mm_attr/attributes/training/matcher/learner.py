@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import torch
 from datasets import Dataset
+from torch import nn
 from tqdm.auto import tqdm
 
 from mm_attr.attributes.configuration import AttributeConfig
@@ -91,11 +92,16 @@ class MatcherLearner:
     def read(self, products: Sequence[Product], with_photos: bool) -> Reading:
         parts, reader = [], self.reader if with_photos else replace(self.reader, photo=None)
         chunks = in_chunks(with_downloads(products, MAX_PHOTOS * bool(reader.photo)), READ_TOGETHER)
+        encoders = nn.ModuleList(
+            filter(None, [reader.photo, reader.text.network if reader.text else None])
+        )
+        encoders.to(reader.device)
         with tqdm(total=len(products), desc="Reading", unit=" products", disable=None) as progress:
             for reading, failures in run_batches(reader.read, chunks):
                 self.problems.without_errors(failures)
                 parts.append(reading)
                 progress.update(len(reading))
+        encoders.cpu()  # the fitting is done there
         return Reading.join(parts)
 
     @torch.no_grad()
@@ -133,6 +139,7 @@ class MatcherLearner:
         self, model: AttributeModel, processor: AttributeProcessor, matcher: Matcher
     ) -> AttributePredictor:
         """Add the matcher to a finished model, as building one draws new weights for all of it."""
+        matcher.to(model.device if model.config.network else "cpu")
         model.encoder.matcher, model.config.matcher = matcher, matcher.describe()
         processor.tokenizer.sentences = self.pretrained.text and self.pretrained.text.tokenizer
         processor.tower_size = self.image_size if matcher.photo else None

@@ -34,7 +34,9 @@ class Pretrained:
                 logger.info("The text is not mostly English, so a multilingual encoder reads it.")
                 text = _sentence_encoder(MULTILINGUAL_ENCODER)
         if recipe.inputs != "text":
-            cure = "Check the name and the network, or go without photos with --inputs text."
+            cure = (
+                "Check the name and the network, or do without it: --inputs text or --preset fast."
+            )
             photo = load_tower(encoder_folder(recipe.photo_encoder or PHOTO_ENCODER, cure), cure)
         return cls(text, photo)
 
