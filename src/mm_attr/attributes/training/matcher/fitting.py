@@ -207,8 +207,10 @@ class Fitting:
         kind, found = INPUTS.index(inputs), self.decisions(inputs)
         for scorer in self.matcher.scorers:
             if scorer not in found or not len(found[scorer].answers):
-                if inputs == "both":  # what the labels taught about the text still holds
-                    scorer.weights[kind] = scorer.weights[INPUTS.index("text")]
+                if inputs == "both" and len(scorer.known):
+                    scorer.weights[kind] = weights.with_unlabelled_photos(
+                        scorer.weights[INPUTS.index("text")], scorer.attribute.is_path
+                    )
                 continue
             usable = found[scorer].answers.any(dim=1)
             signals, stands_for, answers, rows = (each[usable] for each in found[scorer])

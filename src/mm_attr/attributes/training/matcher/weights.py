@@ -66,6 +66,17 @@ def starting_weights(is_path: bool, labels: int) -> Tensor:
     return none.lerp(many, labels / (labels + HALFWAY_LABELS))
 
 
+def with_unlabelled_photos(text_weights: Tensor, is_path: bool) -> Tensor:
+    """Add photos, as with no labels, to what labelled products without any taught about the text.
+
+    Those were plainly other products than these, so how common each value is there is taken out.
+    """
+    is_photo = torch.tensor([name in ("photo", "usual photo") for name in SIGNALS])
+    weights = starting_weights(is_path, 0).where(is_photo, text_weights)
+    weights[SIGNALS.index("count")] -= 1
+    return weights
+
+
 def fit_choice(
     signals: Tensor,
     stands_for: Tensor,
