@@ -8,7 +8,7 @@ from fixtures.create import results
 from support import FIXTURES
 
 
-@pytest.mark.parametrize("name", ["format-1"])
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
 def test_saved_files_give_the_same_results(name, tmp_path):
     expected = json.loads((FIXTURES / name / "expected.json").read_bytes())
     found = results(shutil.copytree(FIXTURES / name, tmp_path / name))

@@ -31,3 +31,11 @@ def test_unfamiliar_blanks_are_left_once_they_are_too_many():
     found = written(usual + strangers)
     assert not any(found[200:])
     assert all(found[40:200])
+
+
+def test_a_value_that_no_label_has_is_not_carried_by_the_others():
+    def is_written(is_new):
+        estimates = {"colour": Estimate([("Red", 0.9)], [], is_new=is_new)}
+        return bool(Policy(CALIBRATION, 0.95).decide(Prediction({}, estimates=estimates)).sure)
+
+    assert (is_written(False), is_written(True)) == (True, False)

@@ -30,6 +30,7 @@ class Estimate:
     no_value: float = 0.0
     support: float | None = None
     has_sibling: bool = False
+    is_new: bool = False  # no labelled product has the best value
     context: str = "both"
     familiarity: float = 1.0
 

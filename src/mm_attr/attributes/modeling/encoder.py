@@ -41,6 +41,7 @@ class Memory(ModelOutput):
     match_rows: Tensor | None = None
     match_evidence: Tensor | None = None
     match_support: Tensor | None = None
+    match_is_new: Tensor | None = None
     match_has_sibling: Tensor | None = None
     match_label_chance: Tensor | None = None
 

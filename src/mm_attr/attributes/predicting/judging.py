@@ -53,10 +53,10 @@ def predict_chains(
         Prediction(values, {}, found) for values, found in zip(chains, estimates, strict=True)
     ]
     if match:
-        each = (match[name].tolist() for name in ("match_support", "match_has_sibling"))
-        for found, supports, siblings in zip(estimates, *each, strict=True):
-            for name, support, has_sibling in zip(schema.names, supports, siblings, strict=True):
-                found[name].support, found[name].has_sibling = support, has_sibling
+        for field in ("support", "has_sibling", "is_new"):
+            for found, row_values in zip(estimates, match[f"match_{field}"].tolist(), strict=True):
+                for name, value in zip(schema.names, row_values, strict=True):
+                    setattr(found[name], field, value)
     elif beams.support is not None:
         for found, support in zip(estimates, beams.support.tolist(), strict=True):
             for estimate in found.values():

@@ -128,6 +128,8 @@ class Policy:
         sure, left = decision = Decision({}, {})
         for name, estimate in prediction.estimates.items():
             needed = self.threshold(estimate.context, name)
+            if estimate.is_new:  # the easy cells of known values say nothing for it
+                needed = max(needed, self.precision)
             choice = next((choice for choice in estimate.choices if choice[1] >= needed), None)
             if self.precision and (reason := self._objection(prediction, name, bool(choice))):
                 left[name] = reason

@@ -88,8 +88,8 @@ class FillSummary:
         if self._to_label and not self.filled_cells:
             self.notes.append(
                 f"Nothing here can vouch that {self.precision:.0%} of the guesses are right, so "
-                "they are all in the review. Label about 30 products, or write every guess, right "
-                "or wrong, with --precision 0."
+                "they are all in the review. Label more products (30 is a start), or write every "
+                "guess, right or wrong, with --precision 0."
             )
         if self._to_label:
             self.notes.append(
@@ -108,7 +108,7 @@ class FillSummary:
         share, needed = self._confidence[name] / self.filled[name], policy.threshold(evidence, name)
         cells = curve.written[THRESHOLDS.index(needed)] if needed in THRESHOLDS else curve.cells
         low, high = wilson_interval(share, max(1, round(cells)))
-        return f"{share:.0%} ({low:.0%} to {high:.0%})", commonest
+        return f"{min(share, 0.99):.0%} ({low:.0%} to {high:.0%})", commonest
 
     def __str__(self) -> str:
         counts = (

@@ -147,11 +147,12 @@ class Matcher(Fitted, LabelScorer):
     ) -> Tensors:
         """Return the matcher's fields of `Memory`, from the same arguments as `signals`."""
         alone, members = rows.new_zeros(2, len(reading), len(self.is_ending))
-        evidence, support = reading.evidence, []
+        evidence, support, is_new = reading.evidence, [], []
         is_sibling, is_same = near.is_sibling & (rows > 0), near.is_same & (rows > 0)
         for scorer, signals, scores in self.signals(reading, rows, near, basis):
             alone[:, scorer.label_ids] = scores
             support.append(scorer.support(signals, scores, evidence, near.likeness * rows))
+            is_new.append(signals["seen"].gather(1, scores.argmax(dim=1, keepdim=True)) == 0)
             if scorer.attribute.is_set:
                 weights = scorer.member_weights[evidence, : len(MEMBER_SIGNALS), None]
                 found = torch.stack([signals[name] for name in MEMBER_SIGNALS], dim=2)
@@ -162,6 +163,7 @@ class Matcher(Fitted, LabelScorer):
             "match_rows": rows,
             "match_evidence": evidence,
             "match_support": torch.stack(support[::-1], dim=1),
+            "match_is_new": torch.cat(is_new[::-1], dim=1),
             "match_has_sibling": torch.stack(
                 [is_sibling[:, s.known].any(1) for s in self.scorers], 1
             ),
