@@ -1,4 +1,4 @@
-"""Category paths from titles alone, in five folds: mm_attr's defaults against a linear model.
+"""Category paths from titles alone, in five folds: --preset fast against a linear model.
 
 python benchmarks/paths.py products.csv --title Title --path Category [--group-by shop]
 """
@@ -36,7 +36,9 @@ def ours(training: pd.DataFrame, titles: pd.Series, seed: int) -> list[str | Non
     layout = Layout(path="path", group_by="group" if "group" in training else None)
     with tempfile.TemporaryDirectory() as folder:
         training.to_csv(table := Path(folder, "training.csv"), index=False)
-        train(table, model := Path(folder, "model"), layout, Recipe(inputs="text", seed=seed))
+        train(
+            table, model := Path(folder, "model"), layout, Recipe("fast", inputs="text", seed=seed)
+        )
         predictor = AttributePredictor.from_pretrained(model)
         return [p.values["path"] for p in predictor.predict_many({"title": t} for t in titles)]
 

@@ -39,7 +39,9 @@ def timed(arguments: list[object], **environment: object) -> list[str]:
     """Return a whole command's seconds and peak gigabytes."""
     command = [sys.executable, "-m", "mm_attr", *map(str, arguments)]
     start, variables = time.perf_counter(), {n: str(value) for n, value in environment.items()}
-    process = subprocess.Popen(command, env=os.environ | variables, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, env=os.environ | variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"This failed: {' '.join(command)}")

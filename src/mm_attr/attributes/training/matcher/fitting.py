@@ -118,7 +118,7 @@ class Fitting:
         agreeing = (
             ((functional.normalize(siblings, p=1) @ answers) * answers).sum(dim=1).clamp(max=1)
         )
-        chance = (answers.sum(dim=0) / max(1, answers.sum())).square().sum()
+        chance = (answers.sum(dim=0) / answers.sum().clamp(min=1)).square().sum()
         share = (agreeing.sum() + IMAGINED_PAIRS * chance) / (
             siblings.any(dim=1).sum() + IMAGINED_PAIRS
         )
