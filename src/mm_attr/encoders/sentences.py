@@ -59,8 +59,11 @@ def sentence_parts(text: str) -> tuple[str, str, str]:
 
 
 def piece_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> Tensor:
-    """Return `[texts, pieces]` for `SentenceNetwork`."""
-    rows = [tokenizer.encode(text).ids if text.strip() else [] for text in texts]
+    """Return `[texts, pieces]` for `SentenceNetwork`.
+
+    Shops write in capitals, which a cased encoder takes for names and no longer understands.
+    """
+    rows = [tokenizer.encode(text.lower()).ids if text.strip() else [] for text in texts]
     width = max([1, *map(len, rows)])
     return torch.tensor([row + [PADDING] * (width - len(row)) for row in rows])
 

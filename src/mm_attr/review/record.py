@@ -79,9 +79,20 @@ class DecisionRecord:
         return list(map(Written._make, self._read("id, title, attribute, value", "written")))
 
     @contextmanager
+    def _gone_on_failure(self) -> Iterator[None]:
+        """A first fill that fails leaves nothing behind."""
+        is_new = not self.file.exists()
+        try:
+            yield
+        except BaseException:
+            if is_new:
+                self.file.unlink(missing_ok=True)
+            raise
+
+    @contextmanager
     def filling(self) -> Iterator[Callable[[str, str, dict[str, str]], None]]:
         """Yield a function that notes a product's id, title's key and written values."""
-        with self._changing() as database:
+        with self._gone_on_failure(), self._changing() as database:
 
             def note(id_: str, title: str, values: dict[str, str]) -> None:
                 if not database.execute(
