@@ -8,6 +8,7 @@ from mm_attr.attributes.modeling.baselines import (
     MultiTaskForAttributes,
     SelfAttentiveMultiTaskForAttributes,
 )
+from mm_attr.attributes.modeling.extractor.model import SpanExtractor
 from mm_attr.attributes.modeling.sequential import MultimodalSequentialForAttributes
 from mm_attr.attributes.predicting.pipeline import AttributePipeline
 from mm_attr.attributes.predicting.predictor import AttributePredictor
@@ -18,6 +19,7 @@ from mm_attr.attributes.training.metric import ChainMetric
 from mm_attr.attributes.training.recipe import Recipe
 from mm_attr.attributes.training.trainer import AttributeTrainer
 from mm_attr.catalogue.corpora.amazon import load_amazon
+from mm_attr.catalogue.corpora.extraction import load_extraction
 from mm_attr.catalogue.corpora.kaggle import load_kaggle
 from mm_attr.catalogue.corpora.rakuten import load_rakuten
 from mm_attr.catalogue.layout import Layout

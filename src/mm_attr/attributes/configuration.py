@@ -50,6 +50,7 @@ class AttributeConfig(PreTrainedConfig):
     # The members that score a step
     network: bool = True
     matcher: dict[str, Any] | None = None
+    has_extractor: bool = False
 
     # Written by training
     familiar_products: int = 0

@@ -7,12 +7,12 @@ of paths, each a list of levels. `more_images` may list further photos.
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
-from datasets import Dataset, Features, List, Value
+from datasets import Dataset, Features, List, Value, concatenate_datasets
 
 from mm_attr.schema.product import Product, only_photo
 from mm_attr.schema.values import accepted_values, split_path
@@ -119,3 +119,29 @@ def labelled_digest(products: Dataset) -> str:
     """Recognise a catalogue by its labelled rows, wherever it and its photos have moved."""
     columns = sorted({"text", "labels", "group"}.intersection(products.column_names))
     return content_digest(labelled_rows(products).select_columns(columns))
+
+
+def relabelled(rows: Dataset, cells: Mapping[tuple[int, str], Sequence[str]]) -> Dataset:
+    """Give some cells other labels, by row and attribute. An empty list makes one blank."""
+    if not cells:
+        return rows
+    path, labels = label_names(rows)[1], rows["labels"][:]
+    for (row, name), values in cells.items():
+        if name == path:
+            labels[row][name] = [split_path(value) for value in values if value]
+        else:
+            is_list = isinstance(rows.features["labels"][name], List)
+            labels[row][name] = list(values) if is_list else next(iter(values), None)
+    return with_labels(rows, labels, rows.features["labels"])
+
+
+def with_labels(rows: Dataset, labels: list[dict[str, Any]], kinds: Mapping[str, Any]) -> Dataset:
+    column = Dataset.from_dict({"labels": labels}, Features({"labels": kinds}))
+    return concatenate_datasets([rows.remove_columns("labels"), column], axis=1)
+
+
+def without_attributes(rows: Dataset, names: Collection[str]) -> Dataset:
+    if not names:
+        return rows
+    kinds = {name: kind for name, kind in rows.features["labels"].items() if name not in names}
+    return with_labels(rows, [{n: row[n] for n in kinds} for row in rows["labels"]], kinds)

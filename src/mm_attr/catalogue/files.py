@@ -10,7 +10,7 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -136,3 +136,11 @@ def looks_like_formula(text: str) -> bool:
 
 def digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode(errors="backslashreplace")).hexdigest()[:24]
+
+
+def file_version(file: Any) -> object:
+    """Something that changes when a file does. It is None for anything else."""
+    with suppress(OSError, ValueError):
+        status = os.stat(file or "")
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None

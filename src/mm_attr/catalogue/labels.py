@@ -123,14 +123,14 @@ class LabelColumns:
         values = list(filter(self.is_value, parts))
         return [NO_VALUE] if not (values or is_path) and any(map(self._is_none, parts)) else values
 
-    def _labels(self, name: str, text: str) -> list[str]:
+    def of_cell(self, name: str, text: str) -> list[str]:
         values = self._values(name, text)
         if name == self.path and self.paths:
             return [path for cell in values for path in self.paths.read(cell)[0]]
         return values
 
     def read(self, row: Row) -> dict[str, list[str]]:
-        return {name: self._labels(name, field.text(row)) for name, field in self.columns.items()}
+        return {name: self.of_cell(name, field.text(row)) for name, field in self.columns.items()}
 
     def examples(self, row: Row) -> dict[str, list[str]]:
         """Return the labels to learn from: those of `read`, and an implied path."""
@@ -172,7 +172,7 @@ class LabelColumns:
         if not (path and paths and taxonomy and (maker := self.columns[path].maker)):
             return {}
         products = (
-            (self._other_category(row), self._labels(path, self._text(row, path)))
+            (self._other_category(row), self.of_cell(path, self._text(row, path)))
             for row in self.shop.product_rows()
         )
         return implied_paths(products, taxonomy, maker, paths.max_depth)
@@ -236,8 +236,8 @@ class LabelColumns:
             cells = filter(self.is_value, map(field.text, self.shop.product_rows()))
             self._list_styles[name] = ListStyle.detect(field, cells)
         text = self._list_styles[name].join(field, parts, name == self.path)
-        members = [self._labels(name, part) for part in parts]
-        return text if [[member] for member in self._labels(name, text)] == members else ""
+        members = [self.of_cell(name, part) for part in parts]
+        return text if [[member] for member in self.of_cell(name, text)] == members else ""
 
     def cells(self, row: Row, texts: Mapping[str, str]) -> dict[int, str]:
         """Return the cells that change, by column, when a row's attributes get these texts."""

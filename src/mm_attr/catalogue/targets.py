@@ -29,7 +29,7 @@ def listed_targets(shop: Shop, layout: Layout, listed: Collection[str]) -> Layou
     path = layout.path or next(paths, None)
     layout = replace(layout, path=path, attributes=tuple(name for name in listed if name != path))
     if layout.attributes:
-        logger.info("Learning %s, from %s.", _listing(layout.attributes), layout.values)
+        logger.info("Learning %s, from %s.", listing(layout.attributes), layout.values)
     return layout
 
 
@@ -131,15 +131,15 @@ class Choice:
         return [n for n, f in fields if 2 * sum(map(f.is_open, rows)) > len(rows)][:MAX_SUGGESTED]
 
     def _say(self, chosen: list[str], suggested: list[str], left_out: list[str]) -> None:
-        line = f"This is {self.shop.described}. Learning {_listing(chosen)}."
+        line = f"This is {self.shop.described}. Learning {listing(chosen)}."
         if suggested:
-            line += f" Only suggesting {_listing(suggested)}, which it has no column for."
+            line += f" Only suggesting {listing(suggested)}, which it has no column for."
         if left_out:
-            line += f" Leaving out {_listing(left_out)}: {self.shop.why_left_out}."
+            line += f" Leaving out {listing(left_out)}: {self.shop.why_left_out}."
         logger.info("%s --attributes and --path choose others.", line)
 
 
-def _listing(names: Collection[str]) -> str:
+def listing(names: Collection[str]) -> str:
     shown = [short_name(name) for name in names]
     if len(shown) > MAX_NAMED + 1:
         shown[MAX_NAMED:] = [f"{len(shown) - MAX_NAMED} more"]

@@ -1,6 +1,7 @@
 """The values that an attribute may take, whether or not any product has them."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from mm_attr.catalogue.columns import column_key
 from mm_attr.catalogue.formats import open_table
@@ -33,6 +34,11 @@ class ValueList:
     is_closed: bool = True
     applies: set[str] | None = None
     lists_unseen: bool = True
+
+    def to_saved(self) -> dict[str, Any]:
+        """What a model keeps to be fitted again. Its schema has the values and their scope."""
+        meanings = {value: meaning for value, meaning in self.meanings.items() if meaning}
+        return {"meanings": meanings, "names": self.names, "has_scope": self.applies is not None}
 
 
 ValueLists = dict[str, ValueList]

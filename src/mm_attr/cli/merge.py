@@ -7,10 +7,10 @@ from mm_attr.catalogue.layout import Layout
 from mm_attr.cli import options
 
 
-@options.shared_options(options.COLUMNS)
+@options.shared_options(options.COLUMNS + options.HISTORY)
 def merge(
     layout: Layout,
-    review: Annotated[Path, Argument(metavar="REVIEW", help="The review file that was served.")],
+    review: Annotated[Path, Argument(metavar="REVIEW", help="The review file that fill wrote.")],
     out: Annotated[
         Path | None, Option(metavar="FILE", help="By default, NAME.reviewed.csv.")
     ] = None,
@@ -18,7 +18,7 @@ def merge(
     changes: options.Changes = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write the filled catalogue with the decisions from the review page in it."""
+    """Write the filled catalogue with the decisions of the page and the review file in it."""
     from mm_attr.review.session import ReviewSession
 
     written, count = ReviewSession(review, model, layout).merge(out, changes, overwrite)

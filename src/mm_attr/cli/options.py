@@ -55,11 +55,14 @@ COLUMNS = (
     _option("sheet", str, "The sheet of a workbook.", "NAME"),
     _option("encoding", str, "The file's text encoding.", "NAME", "utf-8"),
 )
+HISTORY = (
+    _option("history", list[Path], "An earlier fill's review, if it lies elsewhere.", "FILE"),
+)
 TARGETS = (
     _option("attributes", list[str], "Columns to learn. A shop's export has its own.", "A,B"),
     _option("path", str, "A column of paths such as A > B, to learn.", "COLUMN"),
     _option("values", Path, "The values that attributes may take.", "FILE"),
-    _option("history", list[Path], "An earlier fill's review, if it lies elsewhere.", "FILE"),
+    *HISTORY,
     _option("max_depth", int, "Cuts paths to this many levels.", min=1),
     _option("group_by", str, "Keeps a product's rows in one split.", "COLUMN"),
 )

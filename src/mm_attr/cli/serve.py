@@ -11,7 +11,7 @@ REVIEW_HELP = "A review file that fill wrote, beside its filled catalogue."
 TOKEN_HELP = "What callers must send. Needed on any address but loopback."
 
 
-@options.shared_options(options.COLUMNS)
+@options.shared_options(options.COLUMNS + options.HISTORY)
 def serve(
     layout: Layout,
     model: Annotated[str | None, Option(metavar="FOLDER", help=options.MODEL_HELP)] = None,

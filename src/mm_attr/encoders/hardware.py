@@ -23,3 +23,9 @@ def reduced_precision(device: torch.device) -> AbstractContextManager[object]:
     if device.type != "cuda":
         return torch.autocast("cpu", enabled=False)
     return torch.autocast("cuda", torch.bfloat16 if half_precision() == "bf16" else torch.float16)
+
+
+def native_bf16(device: torch.device) -> AbstractContextManager[object]:
+    """Compute in bfloat16 wherever that is quicker, on a CPU too."""
+    is_native = half_precision() == "bf16" if device.type == "cuda" else has_native_bf16()
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_native)

@@ -37,8 +37,13 @@ def model_card(model: Any, name: str = "my-model") -> str:
     metadata = ModelCardData(
         library_name="transformers", tags=["mm_attr", "product-attributes"], metrics=["accuracy"]
     )
+    schema = model.extractor.config.joined(model.schema) if model.extractor else model.schema
     attributes = markdown_table(
-        ["Attribute", "Values"], [[a.name, len(a.values)] for a in model.schema.attributes]
+        ["Attribute", "Values"],
+        [
+            [a.name, "Copied from the text" if a.is_open else len(a.values)]
+            for a in schema.attributes
+        ],
     )
     scores = [
         f"### {split.capitalize()}\n\n{describe_scores(measured)}"
@@ -61,11 +66,14 @@ def model_card(model: Any, name: str = "my-model") -> str:
         sections += ["## Training", markdown_table(["Setting", "Value"], config.recipe.items())]
     sections += [
         "## Limits",
-        "The model writes only the values that it was trained with, and its scores hold for "
-        "products like those. Its vocabularies contain words from its catalogue's text.",
+        "Unless it copies them, the model writes only the values that it was trained with. Its "
+        "scores hold for products like those. Its vocabularies contain words from its "
+        "catalogue's text.",
     ]
     if config.familiar_products:
         sections.append("It holds vectors made from its training products, but no text or photo.")
+    if model.extractor:
+        sections.append("Its extractor holds the values that it learnt, and hashes of words.")
     if config.matcher:
         sections.append(
             "It holds the labels of its training products, and vectors made from their text and "

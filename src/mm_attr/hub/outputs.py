@@ -22,6 +22,7 @@ class Output:
     """
 
     _record: sqlite3.Connection
+    _accepted: str | None = None
 
     def __init__(self, path: str | os.PathLike[str], role: str, overwrite: bool = False) -> None:
         self.path, self.role, self.overwrite = Path(path), role, overwrite
@@ -37,6 +38,10 @@ class Output:
         if self.target.name.casefold().endswith(DECISIONS_SUFFIX):
             raise InputError(f"{self.path} is a name for decisions. Give the output another name.")
 
+    def accept_edits(self) -> None:
+        """Let the file be replaced as it is now, as the caller has kept what was put into it."""
+        self._accepted = _digest(self.target)
+
     def _replaced_names(self, recorded: set[str]) -> set[str]:
         return {self.target.name}
 
@@ -44,6 +49,7 @@ class Output:
         """Refuse to go on if writing would lose someone's work."""
         rows = self._record.execute("SELECT name, digest FROM written WHERE role = ?", [self.role])
         ours = set(rows)
+        ours |= {(name, self._accepted) for name, _ in ours}
         for name in [] if self.overwrite else self._replaced_names({name for name, _ in ours}):
             if (file := self.home / name).exists() and (name, _digest(file)) not in ours:
                 cause = (

@@ -9,7 +9,15 @@ from typing import Any
 
 from mm_attr.errors import InputError
 from mm_attr.schema.chain import Schema
-from mm_attr.schema.values import NO_VALUE, Cell, Values, accepted_values, path_nodes
+from mm_attr.schema.values import (
+    NO_VALUE,
+    Cell,
+    Values,
+    accepted_values,
+    fold,
+    path_nodes,
+    set_members,
+)
 
 Reference = Mapping[str, Cell]
 Texts = Mapping[str, str]
@@ -31,7 +39,14 @@ def chain_is_right(prediction: Values, reference: Reference) -> bool:
 
 def choice_is_right(value: str, accepted: Sequence[str], is_path: bool) -> bool:
     """Say whether a value may be written. An ancestor of a right path is true, if less exact."""
-    return value in accepted or (is_path and any(value in path_nodes(path) for path in accepted))
+    if is_path:
+        return value in accepted or any(value in path_nodes(path) for path in accepted)
+    return value in accepted or _loose(value) in map(_loose, accepted)
+
+
+def _loose(value: str) -> set[str]:
+    """A copied value may differ from its label in letter case, and a set then in its order."""
+    return set(map(fold, set_members(value)))
 
 
 def score_chains(
@@ -97,7 +112,7 @@ def wilson_interval(share: float, rows: int, z: float = 1.96) -> list[float]:
 
 def _labelled_cells(rows: list[tuple[Texts, Reference]], name: str) -> list[tuple[str, list[str]]]:
     return [
-        (prediction[name], accepted)
+        (prediction.get(name, NO_VALUE), accepted)
         for prediction, reference in rows
         if (accepted := accepted_values(reference.get(name)))
     ]

@@ -1,21 +1,22 @@
-"""What earlier fills wrote, so that a guess never comes back as a label."""
+"""What earlier fills wrote and people decided, so that only the second comes back as a label."""
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from datasets import Dataset
+from datasets import Dataset, Value
 
-from mm_attr.catalogue.dataset import label_names, products_in
+from mm_attr.catalogue.dataset import label_names, products_in, relabelled
 from mm_attr.errors import InputError
 from mm_attr.hub.outputs import DECISIONS_SUFFIX
 from mm_attr.review.file import REVIEW_SUFFIX, reviewed_lines
-from mm_attr.review.record import DecisionRecord, Written, title_key
-from mm_attr.schema.product import Product
-from mm_attr.schema.values import set_members, split_path, value_key
+from mm_attr.review.placing import Places
+from mm_attr.review.record import Answer, DecisionRecord, Kind, Written
+from mm_attr.schema.values import NO_VALUE, set_members, value_key
 
 logger = logging.getLogger(__name__)
 
@@ -46,15 +47,16 @@ def without_guesses(rows: Dataset, reviews: Sequence[Path], sets: Sequence[str])
     """Blank the cells that a fill wrote and nobody confirmed, and add what people have decided."""
     if not reviews:
         return rows
-    products, path = list(products_in(rows.remove_columns("image"))), label_names(rows)[1]
-    guesses: set[Cell] = set()
-    decided: dict[Cell, list[str]] = {}
-    for review in reviews:
-        history = _History(review, products, path, sets)
-        guesses |= set(history.guesses())
-        decided |= history.decided()
+    has_names = rows.features["image"] == Value("string")  # other photos would be decoded
+    products = list(products_in(rows if has_names else rows.remove_columns("image")))
+    places, path = Places(products), label_names(rows)[1]
+    histories = [History(review, places, path, sets) for review in reviews]
+    guesses = {cell for history in histories for cell in history.guesses()}
     decided = {
-        (r, n): v for (r, n), v in decided.items() if (r, n) in guesses or not products[r].labels[n]
+        cell: history.members(cell[1], answer.value) or [NO_VALUE]
+        for history in histories
+        for cell, answer in history.decided().items()
+        if cell in guesses or history.holds(cell, answer.replaces)
     }
     if unconfirmed := len(guesses - decided.keys()):
         logger.info(
@@ -63,91 +65,70 @@ def without_guesses(rows: Dataset, reviews: Sequence[Path], sets: Sequence[str])
         )
     if decided:
         logger.info("%s decisions from the review count as labels.", f"{len(decided):,}")
-    if not guesses and not decided:
-        return rows
-
-    def relabelled(labels: Mapping[str, Any], row: int) -> dict[str, Any]:
-        cells = dict(labels)
-        for name in (n for n in labels if (row, n) in guesses or (row, n) in decided):
-            values, is_list = decided.get((row, name), []), isinstance(labels[name], list)
-            cells[name] = (
-                list(map(split_path, values))
-                if name == path
-                else values
-                if is_list
-                else next(iter(values), None)
-            )
-        return {"labels": cells}
-
-    return rows.map(
-        relabelled, True, input_columns="labels", features=rows.features, keep_in_memory=True
-    )
+    return relabelled(rows, {cell: [] for cell in guesses} | decided)
 
 
-class _History:
+class History:
     """One review, laid beside a catalogue. Its ids count only if they name the same products."""
 
-    def __init__(
-        self, review: Path, products: Sequence[Product], path: str | None, sets: Sequence[str]
-    ) -> None:
-        self.products, self.path, self.sets = products, path, sets
-        record = DecisionRecord(Path(f"{review}{DECISIONS_SUFFIX}"))
-        self.written, self.decisions, known = record.written(), record.rows(), record.products()
-        self.by_id: dict[str, list[int]] = {}
-        self.by_title: dict[str, list[int]] = {}
-        self.titles = [title_key(product.text) for product in products]
-        for row, (product, title) in enumerate(zip(products, self.titles, strict=True)):
-            self.by_id.setdefault(product.id, []).append(row)
-            self.by_title.setdefault(title, []).append(row)
-        self.title_of = dict(known)
-        agree = [
-            self.titles[row] == title for id_, title in known for row in self.by_id.get(id_, ())
-        ]
+    def __init__(self, review: Path, places: Places, path: str | None, sets: Sequence[str]) -> None:
+        self.places, self.products, self.path, self.sets = places, places.products, path, sets
+        self.record = record = DecisionRecord(Path(f"{review}{DECISIONS_SUFFIX}"))
+        self.written, known = record.written(), record.products()
+        agree = [places.names[row] == title for id_, title in known for row in self._by_id[id_]]
         if not known:  # a review of format 1 has only its lines
             with suppress(InputError, OSError):
                 lines = reviewed_lines(Path(f"{review}{REVIEW_SUFFIX}"))
-                self.written = [
-                    Written(id_, "", name, value) for id_, name, value, filled in lines if filled
+                self.written += [
+                    Written(line.product.id, line.product.name, line.attribute, line.value)
+                    for line in lines
+                    if line.is_filled
                 ]
-            cells = ((row, each) for each in self.written for row in self.by_id.get(each.id, ()))
             agree = [
-                self._has(row, each)
-                for row, each in cells
-                if products[row].labels.get(each.attribute)
+                self.holds((row, each.attribute), each.value)
+                for each in self.written
+                for row in self._by_id[each.id]
+                if self.products[row].labels.get(each.attribute)
             ]
         self.trusts_ids = 2 * sum(agree) > len(agree)
 
+    @cached_property
+    def _by_id(self) -> Mapping[str, list[int]]:
+        rows = defaultdict(list)
+        for row, product in enumerate(self.products):
+            rows[product.id].append(row)
+        return rows
+
     def _rows(self, id_: str, title: str) -> list[int]:
-        same_id, same_title = self.by_id.get(id_, []), self.by_title.get(title, []) if title else []
-        both = [row for row in same_id if self.titles[row] == title and (title or self.trusts_ids)]
-        return both or same_title or (same_id if self.trusts_ids else [])
+        same_id, names = self._by_id[id_], self.places.names
+        both = [row for row in same_id if names[row] == title and (title or self.trusts_ids)]
+        return both or self.places.by_name.get(title) or (same_id if self.trusts_ids else [])
 
-    def _members(self, name: str, text: str) -> list[str]:
-        return set_members(text) if name in self.sets else [text]
+    def members(self, name: str, text: str) -> list[str]:
+        return set_members(text) if name in self.sets else [text] * bool(text)
 
-    def _has(self, row: int, cell: Written) -> bool:
-        labels, members = (
-            self.products[row].labels.get(cell.attribute, ()),
-            self._members(cell.attribute, cell.value),
-        )
+    def holds(self, cell: Cell, text: str) -> bool:
+        """Say whether a cell has this value. A blank one has any that it might have had."""
+        labels, is_path = self.products[cell[0]].labels.get(cell[1], ()), cell[1] == self.path
         ours, theirs = (
-            {value_key(v, cell.attribute == self.path) for v in x} for x in (members, labels)
+            {value_key(v, is_path) for v in x} for x in (self.members(cell[1], text), labels)
         )
-        return ours == theirs
+        return ours == theirs or not labels
 
     def guesses(self) -> Iterator[Cell]:
-        for cell in self.written:
-            yield from (
-                (row, cell.attribute)
-                for row in self._rows(cell.id, cell.title)
-                if self._has(row, cell)
-            )
+        for each in self.written:
+            for row in self._rows(each.id, each.title):
+                cell = row, each.attribute
+                if self.products[row].labels.get(each.attribute) and self.holds(cell, each.value):
+                    yield cell
 
-    def decided(self) -> dict[Cell, list[str]]:
-        """A decision that fits several products is given to none."""
+    def decided(self) -> dict[Cell, Answer]:
+        """Each cell's last answer, if that was a decision."""
+        answers = [each for each in self.record.answers() if each.kind != Kind.HELD]
+        rows = self.places.find_all((each.product for each in answers), self.trusts_ids)
+        last = {(rows[a.product], a.attribute): a for a in answers if a.product in rows}
         return {
-            (rows[0], name): self._members(name, value)
-            for _, id_, name, value in self.decisions
-            if value and len(rows := self._rows(id_, self.title_of.get(id_, ""))) == 1
-            if name in self.products[rows[0]].labels
+            (row, name): answer
+            for (row, name), answer in last.items()
+            if answer.kind == Kind.DECIDED and name in self.products[row].labels
         }

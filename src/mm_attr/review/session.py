@@ -1,51 +1,59 @@
 """Settling the cells that a fill left for review, and merging the decisions into the catalogue."""
 
 import logging
-import os
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.predicting.run import ModelSource, PredictionRun
-from mm_attr.catalogue.files import digest, looks_like_formula
-from mm_attr.catalogue.formats import FORMATS, check_format
+from mm_attr.catalogue.files import file_version
 from mm_attr.catalogue.layout import Layout
-from mm_attr.catalogue.photos.locations import is_url, may_be_shown
-from mm_attr.catalogue.photos.supply import check_photos
-from mm_attr.catalogue.reader import Catalogue
 from mm_attr.errors import InputError
-from mm_attr.hub.outputs import DECISIONS_SUFFIX, Output, claimed
-from mm_attr.review.file import REVIEW_SUFFIX, beside, reviewed_lines
-from mm_attr.review.record import DecisionRecord
-from mm_attr.schema.product import Photo, Product
-from mm_attr.schema.values import fold, set_text
+from mm_attr.hub.outputs import DECISIONS_SUFFIX
+from mm_attr.review import typed
+from mm_attr.review.board import Cell, Guess, State
+from mm_attr.review.file import beside
+from mm_attr.review.guessing import guess_products
+from mm_attr.review.merging import Location, merged_texts, reviewed_name, write_merged
+from mm_attr.review.opening import filled_catalogue, open_review
+from mm_attr.review.record import Answer, DecisionRecord, Kind, Written
 
 logger = logging.getLogger(__name__)
 
-MAX_VALUE_CHARACTERS = 1000
-
-Location = str | os.PathLike[str]
+SPREADSHEET = "the review file"
 
 
-@dataclass
-class OpenCell:
-    """The next cell to settle. `key` names its product, and `known` has its other values."""
+class Said(NamedTuple):
+    """What a reviewer says of a cell.
+
+    Attributes:
+        value: The decision, which is empty if the attribute does not apply, or what is rejected.
+        seen: The number of the cell's last answer when it was shown. None overrules any.
+        is_new: Confirms a value that the attribute does not have.
+    """
 
     key: str
     attribute: str
-    product: Product
-    known: dict[str, str]
-    prediction: Prediction
-    photo: Photo | None
+    kind: Kind
+    value: str = ""
+    seen: int | None = None
+    is_new: bool = False
+
+
+class Conflict(NamedTuple):
+    """`said` was not saved, as someone else answered first."""
+
+    said: Said
+    first: Answer
 
 
 class ReviewSession:
-    """The doubtful cells of one fill. Each decision is on disk when its call returns.
+    """The cells of one fill. Each decision is on disk when its call returns.
 
-    By default the filled catalogue and the model are those beside the review file.
+    By default the filled catalogue and the model are those beside the review file. `lock` is for
+    threads that share a session. `stale` has the products whose guesses predate an answer.
     """
 
     def __init__(
@@ -55,140 +63,225 @@ class ReviewSession:
         layout: Layout | None = None,
         inputs: str = "both",
     ) -> None:
-        self.review = review = Path(review)
-        doubtful = {cell for cell, is_filled in _reviewed_cells(review) if not is_filled}
-        self.filled = _filled_catalogue(review)
-        self.run = PredictionRun.start(model or beside(self.filled, ".model"), inputs)
-        self._open(layout := layout or Layout(), doubtful)
-        # Format 1 knew fewer shops, and took more tables for WooCommerce. Its ids may be theirs.
-        is_older = self.run.layout.is_first_format and not layout.shop
-        for shop in ("none", "woocommerce"):
-            if is_older and doubtful and not self.cells:
-                with suppress(InputError):
-                    self._open(replace(layout, shop=shop), doubtful)
-        if doubtful and not self.cells:
-            raise InputError(f"No blank cell of {self.filled} is in {review}. Check --id.")
-        found = {_cell(self.products[key].id, name) for key, name in self.cells}
-        if lost := len(doubtful - found):
-            logger.warning("%d cells of %s are not blanks of %s.", lost, review, self.filled)
+        self.review, self.layout = Path(review), layout or Layout()
+        self.filled = filled_catalogue(self.review)
         self.record = DecisionRecord(beside(self.filled, DECISIONS_SUFFIX))
-        if stray := sum(key not in self._keys for key, _ in self.decisions()):
-            logger.warning("%d decisions are kept for products that %s lacks.", stray, self.filled)
+        self._model, self._inputs = model, inputs
+        self.lock, self.changes = threading.RLock(), 0
+        self._versions: list[object] = [None, None, None]
+        self.refresh()
 
-    def _open(self, layout: Layout, doubtful: set[tuple[str, str]]) -> None:
-        self.source = Catalogue(self.filled, layout, self.run.layout)
-        self.products: dict[str, Product] = {}
-        self.cells: list[tuple[str, str]] = []
-        self._key_of_id: dict[str, str | None] = {}
-        self._keys: set[str] = set()
-        shop_ids = self.source.id_column if self.source.shop.name else None
-        for key, product, row in self._rows():
-            self._keys.add(key)
-            if key and shop_ids is not None and row[shop_ids].strip():
-                self._key_of_id[product.id] = None if product.id in self._key_of_id else key
-            if names := [name for name in product.blanks if _cell(product.id, name) in doubtful]:
-                self.products[key] = product
-                self.cells += [(key, name) for name in names]
+    def refresh(self) -> None:
+        """Take in what another program has done to the files: a new fill, or typed decisions."""
+        filled, reviews = file_version(self.filled), typed.review_files(self.review)
+        versions = [filled, list(map(file_version, reviews)), self.record.version()]
+        if versions[0] != self._versions[0]:
+            self._open()
+        if versions[::2] != self._versions[::2]:
+            self._place_answers()
+        if versions[1] != self._versions[1]:
+            self._take_typed()
+        self._versions = [*versions[:2], self._versions[2]]
 
-    def check_photos(self) -> None:
-        if self.run.uses_photos:
-            photos = [p.photo for p in self.products.values() if p.photo]
-            check_photos(photos, len(photos))
+    def _open(self) -> None:
+        self.run = PredictionRun.start(self._model or beside(self.filled, ".model"), self._inputs)
+        self.opened = open_review(self.review, self.filled, self.run, self.layout)
+        self.board = board = self.opened.board
+        self.stale: set[int] = set()
+        if not self.opened.is_whole:  # lines were filtered out, or products added
+            rows = {cell[0] for cell in board.cells_in(State.ABSENT)}
+            for _, guesses in guess_products(self.run, board, sorted(rows)):
+                for cell in (c for c in guesses if board.states[c] == State.ABSENT):
+                    board.set_guess(cell, guesses[cell])
 
-    def _rows(self) -> Iterator[tuple[str, Product, list[str]]]:
-        """Yield each row with its key and product. A key follows its product's id and text."""
-        repeats: Counter[str] = Counter()
-        for number, row in self.source.numbered_rows():
-            if not number:
-                yield "", Product(), row
-                continue
-            product = self.source.product(row, number)
-            identity = digest(
-                product.id, product.text or os.path.basename(str(product.photo or ""))
-            )
-            repeats[identity] += 1
-            yield f"{identity}-{repeats[identity]}", product, row
-
-    def decisions(self) -> dict[tuple[str, str], str | None]:
-        """Each settled cell's value, or None where it was skipped, oldest first.
-
-        A shop's own id outlasts a change in the text, as when a new model reads more columns.
-        """
-        rows = self.record.rows()
-        return {(self._key_of_id.get(id_) or key, name): value for key, id_, name, value in rows}
-
-    def counts(self) -> dict[str, int]:
-        decisions = self.decisions()
-        values = [decisions[cell] for cell in self.cells if cell in decisions]
-        skipped = values.count(None)
-        return {
-            "left": len(self.cells) - len(values),
-            "decided": len(values) - skipped,
-            "skipped": skipped,
+    def _place_answers(self) -> None:
+        self._versions[2], answers = self.record.version(), self.record.answers()
+        rows = self.opened.places.find_all(each.product for each in answers)
+        self._cells = {
+            a.number: self.opened.cell(rows.get(a.product), a.attribute) for a in answers
         }
+        self._answers = {answer.number: answer for answer in answers}
+        by_cell: dict[Cell, list[Answer]] = defaultdict(list, {c: [] for c in self.board.answers})
+        for answer in answers:
+            if cell := self._cells[answer.number]:
+                by_cell[cell].append(answer)
+        for cell, found in by_cell.items():
+            self.board.set_answers(cell, found)
+        self.changes += 1
 
-    def next_cell(self) -> OpenCell | None:
-        """Predict the first unsettled cell afresh, given its product's decisions so far."""
-        decisions = self.decisions()
-        key, name = next((cell for cell in self.cells if cell not in decisions), ("", ""))
-        if not key:
-            return None
-        product, predictor = self.products[key], self.run.predictor
-        columns = self.source.labels
-        decided = {n: value for n in predictor.schema.names if (value := decisions.get((key, n)))}
-        labels = {n: columns.typed_members(n, value) for n, value in decided.items()}
-        labels |= {n: list(values) for n, values in product.labels.items() if values}
-        known = {n: self._text(n, values) for n, values in labels.items() if any(values)}
-        informed = replace(product, labels=labels)
-        (request,) = self.run.requests([informed])
-        (prediction,) = predictor.predict_many([request])
-        # A photo still helps a person, but nothing is downloaded that the fill did not use.
-        photo = request.photo if is_url(product.photo) else product.photo
-        is_shown = may_be_shown(product.photo, self.source.photo_folders)
-        return OpenCell(key, name, product, known, prediction, photo if is_shown else None)
+    def _take_typed(self) -> None:
+        taken, board = self.record.typed(), self.board
+        lines = {key: line for key, line in typed.typed_lines(self.review) if key not in taken}
+        rows, answers = self.opened.places.find_all(x.product for x in lines.values()), []
+        for line in lines.values():
+            answer = Answer(line.product, line.attribute, Kind.HELD, line.decision)
+            if cell := self.opened.cell(rows.get(line.product), line.attribute):
+                text, values = board.products[cell[0]].text, board.values[cell[1]]
+                answer = self._answer(cell, *typed.meaning(line.decision, line.value, values, text))
+            answers.append((cell, answer._replace(reviewer=SPREADSHEET)))
+        if answers:
+            self._save(answers, lines)
+
+    def _answer(self, cell: Cell, kind: Kind, value: str) -> Answer:
+        board = self.board
+        shown = board.value(cell) if board.states[cell] == State.SURE else board.in_file(cell)
+        return Answer(
+            self.opened.places.identities[cell[0]], board.names[cell[1]], kind, value, shown
+        )
+
+    def _save(
+        self, answers: Sequence[tuple[Cell | None, Answer]], lines: Iterable[str] = ()
+    ) -> None:
+        rows = {cell[0] for cell, _ in answers if cell}
+        saved = self.record.add([each for _, each in answers], self._keys(rows), lines)
+        for (cell, _), answer in zip(answers, saved, strict=True):
+            self._cells[answer.number], self._answers[answer.number] = cell, answer
+            if cell:
+                self.board.set_answers(cell, [*self.board.answers[cell], answer])
+        self._changed(rows)
+
+    def cells_of(self, answers: Iterable[Answer]) -> list[Cell | None]:
+        return [self._cells[answer.number] for answer in answers]
+
+    def _remove(self, answers: Sequence[Answer]) -> None:
+        cells = self.cells_of(answers)
+        self.record.remove(answers, self._keys(rows := {cell[0] for cell in cells if cell}))
+        for cell, answer in zip(cells, answers, strict=True):
+            del self._answers[answer.number]
+            if cell:
+                self.board.set_answers(cell, [a for a in self.board.answers[cell] if a != answer])
+        self._changed(rows)
+
+    def _keys(self, rows: Iterable[int]) -> list[str]:
+        return [self.opened.keys[row] for row in rows]
+
+    def _changed(self, rows: set[int]) -> None:
+        for row in rows:
+            self.board.unsettle(row)
+        self.stale |= rows
+        self.changes += 1
+        numbers = self._answers.keys()
+        self._versions[2] = [(len(numbers), max(numbers, default=None))]
+
+    def cell(self, key: str, attribute: str) -> Cell:
+        if not (cell := self.opened.cell(self.opened.rows.get(key), attribute)):
+            raise InputError(f"{self.filled.name} no longer has that cell. Reload the page.")
+        return cell
+
+    def say(
+        self, said: Sequence[Said], reviewer: str = "", is_check: bool = False
+    ) -> list[Conflict]:
+        """Save one step, except for the cells that someone else has answered meanwhile."""
+        board, answers, conflicts = self.board, [], []
+        for each in said:
+            cell = self.cell(each.key, each.attribute)
+            product, value = board.products[cell[0]], each.value
+            if not (product.labels[each.attribute] or each.attribute in product.blanks):
+                raise InputError(
+                    f"This file cannot hold {each.attribute} for product {product.id}."
+                )
+            if each.kind == Kind.DECIDED and value:
+                is_new = each.is_new or value in dict(board.options(cell))
+                value = board.values[cell[1]].checked(value, is_new, product.text)
+            last = board.last_answer(cell)
+            if last and each.seen not in (None, last.number):
+                if (last.kind, last.value) != (each.kind, value):
+                    conflicts.append(Conflict(each._replace(value=value, is_new=True), last))
+                continue
+            answer = self._answer(cell, each.kind, value)
+            answers.append((cell, answer._replace(reviewer=reviewer, is_check=is_check)))
+        if answers:
+            self._save(answers)
+        return conflicts
 
     def decide(self, key: str, attribute: str, value: str | None) -> None:
-        """Settle a cell with a value, known to the model or new, or skip it with None.
+        """Settle a cell with a value, known or new, or skip it with None.
 
-        A set is given as `Black; White`.
+        A set is given as `Black; White`, and an empty text says that the attribute does not apply.
         """
-        if (key, attribute) not in self.cells:
-            raise InputError("That cell is not one of those left for review.")
-        if value is not None:
-            value = self._checked(attribute, value.strip())
-        self.record.add(key, self.products[key].id, attribute, value)
+        kind = Kind.SKIPPED if value is None else Kind.DECIDED
+        self.say([Said(key, attribute, kind, value or "", is_new=True)])
 
-    def _text(self, attribute: str, values: list[str]) -> str:
-        return set_text(values) if attribute in self.source.labels.sets else values[0]
+    def last_step(self, reviewer: str = "") -> list[Answer]:
+        own = (a for a in reversed(self._answers.values()) if a.reviewer == reviewer)
+        step = next((answer.step for answer in own), None)
+        return [answer for answer in self._answers.values() if answer.step == step]
 
-    def _checked(self, attribute: str, value: str) -> str:
-        labels = self.source.labels
-        members = labels.typed_members(attribute, value)
-        if not (members and 0 < len(value) <= MAX_VALUE_CHARACTERS and value.isprintable()):
-            raise InputError(f"A value is one line of 1 to {MAX_VALUE_CHARACTERS:,} characters.")
-        members = list(dict.fromkeys(self._checked_member(attribute, each) for each in members))
-        if not labels.written(attribute, text := self._text(attribute, members)):
-            raise InputError("This file cannot hold those values in one cell. Give fewer.")
-        return text
+    def undo(self, reviewer: str = "") -> int:
+        """Take back a reviewer's own last step, and return its number of cells."""
+        if answers := self.last_step(reviewer):
+            self._remove(answers)
+        return len(answers)
 
-    def _checked_member(self, attribute: str, value: str) -> str:
-        schema, labels = self.run.predictor.schema, self.source.labels
-        if looks_like_formula(value) and not schema.knows(attribute, value):
-            raise InputError("A spreadsheet would take that value for a formula. Reword it.")
-        if not labels.is_value(value):
-            raise InputError(f"{value!r} stands for no value, which is not written. Skip the cell.")
-        if not labels.written(attribute, self._text(attribute, [value])):
-            raise InputError(f"{value!r} is not in the taxonomy, or this file cannot hold it.")
-        field = labels.columns[attribute]
-        if field.standard and schema.knows(attribute, handle := field.spell(value)):
-            value = handle
-        return schema.spellings(attribute, value)[0]
+    def settle(self, guesses: Mapping[int, Mapping[Cell, Guess]]) -> None:
+        """Take new guesses for some products, unless someone has answered for them since."""
+        board, changed = self.board, []
+        for row in guesses.keys() - self.stale:
+            before = self._sure(row)
+            for cell in board.cells_of(row):
+                if cell in guesses[row] or board.states[cell] in (State.OPEN, State.SURE):
+                    board.set_guess(cell, guesses[row].get(cell))
+            changed += [row] * ([x[:3] for x in before] != [x[:3] for x in self._sure(row)])
+        if changed:
+            self.record.settle(self._keys(changed), [x for row in changed for x in self._sure(row)])
 
-    def undo(self) -> None:
-        self.record.undo()
+    def _sure(self, row: int) -> list[tuple[str, str, str, float]]:
+        board, key = self.board, self.opened.keys[row]
+        cells = (cell for cell in board.cells_of(row) if board.states[cell] == State.SURE)
+        return [(key, board.names[cell[1]], *board.options(cell)[0]) for cell in cells]
 
-    def reopen_skipped(self) -> None:
-        self.record.forget_skips()
+    @property
+    def cells(self) -> list[tuple[str, str]]:
+        """The product's key and the attribute of each cell that is left."""
+        keys, names = self.opened.keys, self.board.names
+        return [(keys[row], names[column]) for row, column in self.board.cells_in(State.OPEN)]
+
+    def decisions(self) -> dict[tuple[str, str], str | None]:
+        """Each decided cell's value, or None where it was skipped, oldest first."""
+        board = self.board
+        cells = sorted(board.cells_in(State.DECIDED, State.SKIPPED), key=board.answered.__getitem__)
+        return {
+            (self.opened.keys[cell[0]], board.names[cell[1]]): (
+                board.value(cell) if board.states[cell] == State.DECIDED else None
+            )
+            for cell in cells
+        }
+
+    def counts(self) -> dict[str, int]:
+        counts = self.board.counts()
+        kinds = {"left": State.OPEN, "decided": State.DECIDED, "skipped": State.SKIPPED}
+        return {name: counts[state] for name, state in kinds.items()}
+
+    def spot_check(self) -> tuple[int, int]:
+        """How many written cells were drawn at random and checked, and how many were right."""
+        checks = {self._cells[n]: a for n, a in reversed(self._answers.items()) if a.is_check}
+        right = [
+            last.kind == Kind.DECIDED
+            and self.board.values[cell[1]].bears_out(last.value, a.replaces)
+            for cell, a in checks.items()
+            if cell and (last := self.board.last_answer(cell)) and last.kind != Kind.SKIPPED
+        ]
+        return len(right), sum(right)
+
+    def unplaced(self) -> list[str]:
+        """Describe each decision that is kept, but that the merged catalogue will not have."""
+        board, last, notes = self.board, {}, []
+        for number, answer in self._answers.items():
+            last[self._cells[number] or (answer.product, answer.attribute)] = answer
+        for answer in (a for a in last.values() if a.kind in (Kind.DECIDED, Kind.HELD)):
+            if not (cell := self._cells[answer.number]):
+                cause = f"{self.filled.name} has no such product or attribute."
+            elif answer.kind == Kind.HELD:
+                cause = typed.objection(answer.value, board.values[cell[1]])
+            elif board.states[cell] == State.GIVEN and not board.values[cell[1]].same(
+                answer.value, board.in_file(cell)
+            ):
+                cause = f"The catalogue has since got {board.in_file(cell)!r}, which stays."
+            else:
+                continue
+            product = " ".join(filter(None, [answer.product.id, answer.product.title[:60]]))
+            notes.append(f"{answer.value!r} for {answer.attribute} of {product}: {cause}")
+        return notes
 
     def merge(
         self, out: Location | None = None, changes: Location | None = None, overwrite: bool = False
@@ -197,62 +290,18 @@ class ReviewSession:
 
         `changes` gets only the products that the fill or a person changed, for the shop's importer.
         """
-        stem = beside(self.filled, ".reviewed")
-        merged = Output(
-            out or f"{stem}{self.filled.name[len(stem.stem) :]}", "reviewed catalogue", overwrite
+        with self.lock:
+            self.refresh()
+            board, source, names = self.board, self.opened.source, self.opened.places.names
+            texts, decided = merged_texts(board, source), board.counts()[State.DECIDED]
+            if sure := list(board.cells_in(State.SURE)):  # these too must never come back as labels
+                self.record.note_written(
+                    Written(board.products[r].id, names[r], board.names[c], board.value((r, c)))
+                    for r, c in sure
+                )
+            for note in self.unplaced():
+                logger.warning("Held back: %s", note)
+        write_merged(
+            source, *texts, out := Path(out or reviewed_name(self.filled)), changes, overwrite
         )
-        changed = Output(changes, "changes file", overwrite) if changes else None
-        inputs = self.filled, self.review, self.source.layout.taxonomy
-        with claimed([merged, changed], *inputs), ExitStack() as whole:
-            check_format(self.filled, merged.path)
-            if changed:
-                self.source.check_changes(changed.path)
-            decided, guessed = zip(*self._cells_to_merge(), strict=True)
-            self.source.write(whole.enter_context(merged.writing()), decided)
-            if changed:
-                cells = map(dict.__or__, guessed, decided)
-                self.source.write_changes(whole.enter_context(changed.writing()), cells)
-        return merged.path, sum(map(len, decided))
-
-    def _cells_to_merge(self) -> Iterator[tuple[dict[str, str], dict[str, str]]]:
-        """Yield each row's decided cells, and those that the fill wrote."""
-        labels, values = self.source.labels, defaultdict[str, dict[str, str]](dict)
-        for (key, name), value in self.decisions().items():
-            members = labels.typed_members(name, value) if value and name in labels.columns else []
-            if members and (text := labels.written(name, self._text(name, members))):
-                values[key][name] = text
-        written = {cell for cell, is_filled in _reviewed_cells(self.review) if is_filled}
-        for key, product, row in self._rows():
-            guessed = {
-                name: labels.columns[name].text(row)
-                for name in product.labels
-                if _cell(product.id, name) in written and name not in product.blanks
-            }
-            # A person outranks a later fill, but not a value that the catalogue now gives itself.
-            open_names = {*product.blanks, *guessed}
-            yield {n: text for n, text in values.get(key, {}).items() if n in open_names}, guessed
-
-
-def _reviewed_cells(review: Path) -> Iterator[tuple[tuple[str, str], bool]]:
-    """Yield each line's cell, and whether the model filled it."""
-    if not review.name.endswith(REVIEW_SUFFIX):
-        raise InputError(f"Give the review file that fill wrote, such as filled{REVIEW_SUFFIX}.")
-    return ((_cell(id_, name), filled) for id_, name, _, filled in reviewed_lines(review))
-
-
-def _cell(id_: str, attribute: str) -> tuple[str, str]:
-    """A spreadsheet may have dropped leading zeros, or the apostrophe before a formula."""
-    return fold(id_).lstrip("'0"), fold(attribute).lstrip("'")
-
-
-def _filled_catalogue(review: Path) -> Path:
-    stem = review.name.removesuffix(REVIEW_SUFFIX)
-    suffixes = [suffix for each in FORMATS for suffix in each.suffixes]
-    names = {stem + suffix + gz for suffix in suffixes for gz in ("", ".gz")}
-    found = [file for file in review.parent.iterdir() if file.name.lower() in map(str.lower, names)]
-    if len(found) != 1:
-        raise InputError(
-            f"Keep exactly one filled catalogue, such as {stem}.csv, beside {review}. "
-            f"There are {len(found)}."
-        )
-    return found[0]
+        return out, decided

@@ -30,13 +30,15 @@ class Attribute:
     """A column to predict. A path's values are its nodes, each written from the root.
 
     The chain holds one member of a set, and the matcher adds the others. For the network alone,
-    each whole set that was seen is a value.
+    each whole set that was seen is a value. An open attribute is copied from the text, and may
+    take values besides these.
     """
 
     name: str
     values: list[str]
     is_path: bool = False
     is_set: bool = False
+    is_open: bool = False
 
 
 @dataclass
@@ -116,6 +118,9 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def __getitem__(self, name: str) -> Attribute:
+        return self.attributes[self.names.index(name)]
 
     @cached_property
     def names(self) -> list[str]:
@@ -203,7 +208,7 @@ class Schema:
 
     def as_text(self, name: str, value: Value) -> str:
         """Spell a predicted value as `answers` would."""
-        return set_text(sorted(accepted_values(value))) if name in self.sets else str(value or "")
+        return next(iter(self.answers(name, value)), "")
 
     def answers(self, name: str, cell: Cell) -> list[str]:
         """Return the texts that are right for a labelled cell. Only the whole of a set is."""
@@ -224,7 +229,7 @@ class Schema:
         return value_key(value, name == self.path_name) in self._spellings[name]
 
     def knows_all(self, name: str, cell: Cell) -> bool:
-        return all(self.knows(name, value) for value in accepted_values(cell))
+        return self[name].is_open or all(self.knows(name, v) for v in accepted_values(cell))
 
     def unrelated(self, names: Collection[str]) -> list[str]:
         """Return the attributes that neither nest with any of these nor apply according to one."""

@@ -2,8 +2,6 @@
 
 from fastapi import APIRouter
 
-from mm_attr.attributes.trust.calibration import DEFAULT_PRECISION
-from mm_attr.attributes.trust.policy import Policy
 from mm_attr.serving import messages
 from mm_attr.serving.service import Service
 
@@ -19,26 +17,15 @@ def api_routes(service: Service) -> APIRouter:
     ) -> list[messages.Predicted] | messages.Predicted:
         """Predict the attributes of one product, or of several."""
         products = body.products if isinstance(body, messages.Products) else [body]
-        for product in products:
-            service.predictor.schema.check_names(product.known)
-        processor = service.predictor.processor
-        size = (
-            processor.image_size if processor.tower_size in (None, processor.image_size) else None
-        )
-        photos = await service.open_photos([product.photo for product in products], size)
-        requests = [
-            {"title": product.title, "image": photo, "known": product.known}
-            for product, photo in zip(products, photos, strict=True)
-        ]
-        answers, policy = [], Policy(service.predictor.calibration, DEFAULT_PRECISION)
-        for prediction in await service.predict(requests):
-            sure = policy.decide(prediction).sure
+        answers, as_values = [], service.predictor.schema.as_values
+        for prediction, (sure, _) in await service.predict(products):
             answers.append(
                 messages.Predicted(
                     values=prediction.values,
                     confidences=prediction.confidences,
                     alternatives=prediction.alternatives,
-                    sure=service.predictor.schema.as_values({n: v for n, (v, _) in sure.items()}),
+                    sure=as_values({name: value for name, (value, _) in sure.items()}),
+                    quotes=prediction.quotes,
                     problems=prediction.problems,
                 )
             )

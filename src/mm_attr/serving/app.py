@@ -15,6 +15,7 @@ from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.catalogue.layout import Layout
 from mm_attr.errors import InputError
 from mm_attr.review.session import ReviewSession
+from mm_attr.review.workbench import Workbench
 from mm_attr.search.index.index import SearchIndex
 from mm_attr.serving.api import api_routes
 from mm_attr.serving.batching import Overloaded
@@ -40,11 +41,9 @@ def create_app(
     if not (model or index or review):
         raise InputError("Give at least one of --model, --index and --review.")
     predictor = AttributePredictor.from_pretrained(model) if model else None
-    session = ReviewSession(review, predictor, layout, inputs) if review else None
-    if session:
-        session.check_photos()
-        predictor = session.run.predictor
-    service = Service(predictor, SearchIndex(index) if index else None, session)
+    bench = Workbench(ReviewSession(review, predictor, layout, inputs)) if review else None
+    predictor = bench.session.run.predictor if bench else predictor
+    service = Service(predictor, SearchIndex(index) if index else None, bench)
 
     app = FastAPI(title="mm_attr", version=__version__, docs_url=None, redoc_url=None)
     app.include_router(api_routes(service))

@@ -35,6 +35,7 @@ class Predicted(BaseModel):
     sure: dict[str, str | list[str] | None] = Field(
         description="What fill would write at its default precision."
     )
+    quotes: dict[str, str] = Field(description="The words that each copied value came from.")
     problems: dict[str, str]
 
 
@@ -75,9 +76,3 @@ class Refusal(BaseModel):
 
 class Trial(Product):
     attribute: Text | None = None
-
-
-class Decision(Body):
-    key: Text
-    attribute: Text
-    value: Text | None

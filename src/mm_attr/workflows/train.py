@@ -7,7 +7,6 @@ from typing import Any
 
 from mm_attr.attributes.training.members import learn
 from mm_attr.attributes.training.recipe import Recipe
-from mm_attr.attributes.trust.calibration import Calibration
 from mm_attr.catalogue.dataset import label_names
 from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.sources import Source
@@ -15,7 +14,6 @@ from mm_attr.encoders.host import borrowed_state
 from mm_attr.encoders.processes import from_first_process, start_processes
 from mm_attr.hub.folders import ModelFolder
 from mm_attr.hub.outputs import claimed
-from mm_attr.metrics.chains import score_chains
 from mm_attr.workflows.lessons import open_lessons
 
 logger = logging.getLogger(__name__)
@@ -46,13 +44,8 @@ def train_into(
     source, digest = open_lessons(catalogue, layout, recipe, out.path)
     predictor, held_out = learn(source, recipe, out.path)
     predictor.model.config.recipe["corpus"] = source.corpus
-    config, schema, scores = predictor.model.config, predictor.schema, {}
-    if held_out.usual:
-        predictions, references, _ = zip(*held_out.usual, strict=True)
-        scores = score_chains([p.values for p in predictions], references, schema)
-        config.scores = {"validation": scores}
-    if held_out.usual or not config.network:  # with no labels, it vouches for nothing
-        config.calibration = Calibration.fit(held_out.trials, schema, config.inputs).to_dict()
+    held_out.calibrate(predictor)
+    config = predictor.model.config
     attributes, path = label_names(source.products)
     config.catalogue = {
         "layout": replace(source.layout, attributes=attributes, path=path).to_saved(),
@@ -63,4 +56,4 @@ def train_into(
     if processes.is_main_process:
         out.install(predictor.save_pretrained)
         logger.info("The model is in %s.", out.path)
-    return from_first_process(scores)
+    return from_first_process((config.scores or {}).get("validation", {}))

@@ -33,6 +33,8 @@ class Estimate:
     is_new: bool = False  # no labelled product has the best value
     context: str = "both"
     familiarity: float = 1.0
+    is_copied: bool = False
+    quote: str = ""  # the words that a copied value came from, among their neighbours
 
 
 def read_beams(

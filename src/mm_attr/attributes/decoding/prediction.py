@@ -48,6 +48,11 @@ class Prediction:
         """The chance that each predicted value is right."""
         return {name: e.choices[0][1] for name, e in self.estimates.items() if e.choices}
 
+    @property
+    def quotes(self) -> dict[str, str]:
+        """For each copied value, the words that it came from."""
+        return {name: e.quote for name, e in self.estimates.items() if e.quote}
+
     def options(self, name: str) -> Scored:
         """The predicted value and then its alternatives. A given value has none."""
         estimate = self.estimates.get(name)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
 
 import torch
@@ -16,6 +16,7 @@ from transformers.utils import ModelOutput
 from mm_attr.attributes.configuration import AttributeConfig
 from mm_attr.attributes.decoding.constraints import ChainConstraints, ChainLogitsProcessor
 from mm_attr.attributes.modeling.encoder import ImageEncoder, Memory, MultimodalEncoder
+from mm_attr.attributes.modeling.extractor.model import EXTRACTOR_FOLDER, SpanExtractor
 from mm_attr.attributes.modeling.matcher.member import MATCHER_INPUTS
 from mm_attr.attributes.processing.processor import AttributeProcessor
 from mm_attr.errors import InputError
@@ -72,6 +73,7 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
         self.schema = config.schema
         self.check_path(self.schema.path_name)
         self.encoder = MultimodalEncoder(config)
+        self.extractor: SpanExtractor | None = None
         self.photo_probe = None
         if config.photo_loss_weight and config.inputs == "both":
             self.photo_probe = nn.Linear(config.hidden_size, config.vocab_size)
@@ -83,6 +85,9 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
                 f"The {cls.head_name} head needs fixed attributes, and {path_name!r} holds "
                 "category paths. Use the sequential or the multiclass head."
             )
+
+    def set_extractor(self, extractor: SpanExtractor) -> None:
+        self.extractor, self.config.has_extractor = extractor.to(self.device), True
 
     @cached_property
     def constraints(self) -> ChainConstraints:
@@ -237,15 +242,24 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         if model.encoder.image:
             model.encoder.image.backbone.freeze()  # loading makes every weight trainable
+        if model.config.has_extractor:
+            options = hub_options(kwargs)
+            inside = PurePosixPath(options.get("subfolder") or "", EXTRACTOR_FOLDER).as_posix()
+            extractor = SpanExtractor.from_pretrained(name, **options | {"subfolder": inside})
+            model.set_extractor(extractor)
         return loaded
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **options: Any) -> None:
-        if self.encoder.matcher:  # its encoders hold bfloat16 values, whatever they compute in
-            frozen = ("encoder.matcher.text.", "encoder.matcher.photo.")
+        frozen = ("encoder.matcher.text.", "encoder.matcher.photo.")
+        if self.encoder.matcher or self.extractor:
             options["state_dict"] = {
+                # The matcher's encoders hold bfloat16 values, whatever they compute in.
                 name: x.bfloat16() if name.startswith(frozen) and x.is_floating_point() else x
                 for name, x in (options.get("state_dict") or self.state_dict()).items()
+                if not name.startswith("extractor.")
             }
+        if self.extractor:
+            self.extractor.save_pretrained(Path(save_directory, EXTRACTOR_FOLDER))
         super().save_pretrained(save_directory, **options)
         apply_umask(Path(save_directory))
 

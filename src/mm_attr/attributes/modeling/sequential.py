@@ -23,6 +23,8 @@ class MultimodalSequentialForAttributes(AttributeModel):
         super().__init__(config)
         if config.network:
             self._build_network(config)
+        elif not self.schema.names:  # transformers finds a model's device by its weights
+            self.anchor = nn.Parameter(torch.zeros(1))
         self.post_init()
 
     def _build_network(self, config: AttributeConfig) -> None:

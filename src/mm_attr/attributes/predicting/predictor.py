@@ -16,6 +16,8 @@ from mm_attr.attributes.decoding import prediction as kinds
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.modeling.base import AttributeModel
 from mm_attr.attributes.modeling.heads import load_model
+from mm_attr.attributes.modeling.matcher.member import Match
+from mm_attr.attributes.predicting.copying import Copier
 from mm_attr.attributes.predicting.given import as_product, given_values
 from mm_attr.attributes.predicting.judging import predict_chains
 from mm_attr.attributes.predicting.onnx_backend import OnnxBackend, choose_backend, fetch_graphs
@@ -47,7 +49,10 @@ class AttributePredictor:
 
     def __init__(self, model: AttributeModel, processor: AttributeProcessor) -> None:
         self.model, self.processor = model.eval(), processor
-        self.schema = model.schema
+        self.copier = Copier(model.extractor) if model.extractor else None
+        self.schema = (
+            model.extractor.config.joined(model.schema) if model.extractor else model.schema
+        )
         self.backend = choose_backend(model)
         saved = model.config.calibration
         self.calibration = Calibration.from_dict(saved) if saved else None
@@ -67,7 +72,13 @@ class AttributePredictor:
         model, tokenizer = self.model, self.processor.tokenizer
         vocabularies = tokenizer.sp_model.serialized_model_proto(), tokenizer.ngrams.weights
         beams = model.generation_config.num_beams
-        settings = model.config.to_json_string(), beams, self.backend.name, model.device.type
+        settings = (
+            model.config.to_json_string(),
+            self.copier and self.copier.columns,
+            beams,
+            self.backend.name,
+            model.device.type,
+        )
         return weights_digest(model, *settings, *vocabularies, self.processor.image_size)
 
     def save_pretrained(self, folder: str | os.PathLike[str], name: str = "my-model") -> None:
@@ -154,9 +165,14 @@ class AttributePredictor:
             has_text, has_photo = has_text | reading.has_text, has_photo | reading.has_photo
             photos = [failure or photo for failure, photo in zip(failures, photos, strict=True)]
         given = [given_values(self.schema, product) for product in products]
-        predictions = predict_chains(
-            self.backend, inputs, match, given, alternatives, self._checked
-        )
+        predictions = self._chains(inputs, match, given, alternatives)
+        if self.copier:
+            has_text = has_text | torch.tensor(list(map(bool, texts)))
+            copies = self.copier.copy(texts, alternatives)
+            for prediction, values, copied in zip(predictions, given, copies, strict=True):
+                prediction.values |= values
+                self.copier.join(prediction, copied, self.schema)
+                prediction.values = {n: prediction.values.get(n) for n in self.schema.names}
 
         each = zip(predictions, has_text.tolist(), has_photo.tolist(), strict=True)
         for row, (prediction, text, photo) in enumerate(each):
@@ -174,6 +190,20 @@ class AttributePredictor:
             if self.calibration:
                 self.calibration.apply(prediction)
         return predictions
+
+    def _chains(
+        self,
+        inputs: dict[str, Tensor],
+        match: Match | None,
+        given: Sequence[Values],
+        alternatives: int,
+    ) -> list[Prediction]:
+        for values in given:
+            self.schema.check_names(values)
+        if not (listed := self.model.schema.names):
+            return [Prediction({}) for _ in given]
+        given = [{name: value for name, value in each.items() if name in listed} for each in given]
+        return predict_chains(self.backend, inputs, match, given, alternatives, self._checked)
 
     @property
     def _checked(self) -> list[str]:

@@ -10,10 +10,11 @@ from mm_attr.attributes.configuration import INPUTS
 from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.attributes.predicting.run import PredictionRun
 from mm_attr.attributes.training.matcher.learner import Matched
-from mm_attr.attributes.trust.calibration import Trial
+from mm_attr.attributes.trust.calibration import Calibration, Trial
 from mm_attr.catalogue.dataset import count_labels, products_in, spread
 from mm_attr.catalogue.splits import group_numbers
 from mm_attr.encoders.processes import start_processes
+from mm_attr.metrics.chains import score_chains
 from mm_attr.schema.problems import Problems
 from mm_attr.schema.product import Product
 
@@ -28,6 +29,7 @@ class HeldOut:
     catalogue: Dataset
     usual: list[Trial] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
+    alike: list[str] = field(default_factory=list)
 
     def _partly_given(self, products: Sequence[Product]) -> Iterator[tuple[int, Product]]:
         """Yield rows with some labels given, as they are in the catalogue's unfinished rows."""
@@ -64,18 +66,34 @@ class HeldOut:
         for inputs in INPUTS if usual == "both" else (usual,):
             run = PredictionRun.start(predictor, inputs, Problems(quiet=True))
             predictions = zip(asked, run.predict((p for _, p in asked), len(asked)), strict=True)
-            trials = [Trial(p, references[row], groups[row]) for (row, _), p in predictions]
+            trials = [
+                Trial(p, references[row], groups[row], products[row]) for (row, _), p in predictions
+            ]
             self.trials += [trial for trial in trials if trial.prediction.evidence == inputs]
             self.usual += trials[: len(products)] if inputs == usual else []
 
     def add_left_out(self, matched: Matched) -> None:
         references, families = matched.labelled["labels"][:], matched.fitting.families.tolist()
-        given, usual = list(self._partly_given(list(products_in(matched.labelled)))), {}
+        products = list(products_in(matched.labelled))
+        given, usual = list(self._partly_given(products)), {}
         for inputs in INPUTS[::-1]:
             for row, prediction in matched.held_out(inputs, given=given):
-                self.trials.append(trial := Trial(prediction, references[row], families[row]))
+                self.trials.append(
+                    trial := Trial(prediction, references[row], families[row], products[row])
+                )
                 if not prediction.has_given:
                     usual[row] = trial
             for row, prediction in matched.held_out(inputs, with_siblings=True):
-                self.trials.append(Trial(prediction, references[row], families[row]))
+                self.trials.append(Trial(prediction, references[row], families[row], products[row]))
         self.usual += usual.values()
+
+    def calibrate(self, predictor: AttributePredictor) -> None:
+        """Write the scores and the calibration into the model's config."""
+        config, schema = predictor.model.config, predictor.schema
+        if self.usual:
+            predictions, references, *_ = zip(*self.usual, strict=True)
+            scores = score_chains([p.values for p in predictions], references, schema)
+            config.scores = {"validation": scores}
+        if self.usual or not config.network:  # with no labels, it vouches for nothing
+            calibration = Calibration.fit(self.trials, schema, config.inputs, self.alike)
+            config.calibration = calibration.to_dict()

@@ -11,6 +11,8 @@ from datasets import Dataset
 from mm_attr.attributes.decoding.prediction import Prediction
 from mm_attr.attributes.modeling.matcher.member import Matcher
 from mm_attr.attributes.predicting.predictor import AttributePredictor
+from mm_attr.attributes.training.extractor.joining import add_extractor, chainless
+from mm_attr.attributes.training.extractor.plan import CopyPlan
 from mm_attr.attributes.training.held_out import HeldOut
 from mm_attr.attributes.training.learner import Learner, settle_inputs
 from mm_attr.attributes.training.matcher.blending import Blender, Scores
@@ -42,6 +44,16 @@ MIN_TRIAL_GAIN = 0.004  # beside the network, a trial on few rows shows under ha
 
 def learn(source: Splits, recipe: Recipe, out: Path) -> tuple[AttributePredictor, HeldOut]:
     """Return an uncalibrated model. The network keeps its checkpoints under `out`."""
+    if not (plan := CopyPlan.of(source, recipe)):
+        return _learn_chain(source, recipe, out)
+    if listed := plan.chain_source(source):
+        predictor, held_out = _learn_chain(listed, recipe, out)
+    else:
+        predictor, held_out = chainless(recipe), HeldOut(source.products)
+    return add_extractor(predictor, held_out, source, plan, recipe), held_out
+
+
+def _learn_chain(source: Splits, recipe: Recipe, out: Path) -> tuple[AttributePredictor, HeldOut]:
     if recipe.builds_network:
         return _learn_network(Learner.prepare(source, recipe, out))
     if recipe.preset == AUTO and _suits_network(source.products, recipe):

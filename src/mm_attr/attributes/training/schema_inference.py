@@ -57,7 +57,7 @@ def infer_schema(
     found = [_attribute(n, n == path, counted, lists) for n in [*filter(None, [path]), *attributes]]
     found = [replace(each, is_set=each.name in sets) for each in found]
     spelt = Schema(found)
-    scopes = infer_scopes(spelt, counted, lists or {})
+    scopes = infer_scopes(spelt, counted, lists or {}, attributes)
     rows = [
         ({n: _known(spelt, n, labels[n]) for n in attributes}, count) for labels, count in counted
     ]
@@ -84,15 +84,52 @@ def infer_schema(
     return Schema(found, nestings, scopes)
 
 
+def with_open_attributes(
+    chain: Schema,
+    products: Dataset,
+    alone: Collection[str],
+    shared: Collection[str],
+    sets: Collection[str],
+) -> Schema:
+    """Open the chain's `shared` attributes, and add those that are only copied."""
+    attributes, path = label_names(products)
+    counted, found = count_labels(products), {}
+    for name in chain.names:
+        found[name] = replace(chain[name], is_open=name in shared)
+    for name in alone:
+        cells = Counter(dict(_count_cells(name, counted).most_common(MAX_VALUES)))
+        values = sorted(_commonest_spellings(cells, False).values())
+        found[name] = Attribute(name, values, is_set=name in sets, is_open=True)
+    scopes = infer_scopes(Schema(list(found.values())), counted, {}, alone) if counted else []
+    ordered = [found[name] for name in [*filter(None, [path]), *attributes]]
+    return Schema(ordered, chain.nestings, [*chain.scopes, *scopes])
+
+
 def _known(schema: Schema, name: str, cell: Cell) -> list[str]:
     return [value for value in schema.spellings(name, cell) if schema.knows(name, value)]
 
 
-def _attribute(name: str, is_path: bool, rows: LabelCounts, lists: ValueLists | None) -> Attribute:
-    """Collect a column's values, each in its commonest spelling."""
+def _count_cells(name: str, rows: LabelCounts) -> Counter[str]:
     cells: Counter[str] = Counter()
     for labels, count in rows:
         cells.update(dict.fromkeys(accepted_values(labels[name]), count))
+    return cells
+
+
+def _commonest_spellings(cells: Counter[str], is_path: bool) -> dict[str, str]:
+    """Return each value, or each node's last level, by its key."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for value, count in cells.items():
+        if is_path:
+            check_depth(split_path(value))
+        for node in path_nodes(value) if is_path else [value]:
+            spellings[value_key(node, is_path)][split_path(node)[-1] if is_path else node] += count
+    return {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
+
+
+def _attribute(name: str, is_path: bool, rows: LabelCounts, lists: ValueLists | None) -> Attribute:
+    """Collect a column's values, each in its commonest spelling."""
+    cells = _count_cells(name, rows)
     if lists and name in lists:
         cells = _with_listed(name, is_path, cells, lists[name])
     elif lists is None or any(cells):
@@ -103,13 +140,7 @@ def _attribute(name: str, is_path: bool, rows: LabelCounts, lists: ValueLists | 
             f"{name!r} has no labels. List what it may hold with {option} FILE, "
             "or label a few products."
         )
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for value, count in cells.items():
-        if is_path:
-            check_depth(split_path(value))
-        for node in path_nodes(value) if is_path else [value]:
-            spellings[value_key(node, is_path)][split_path(node)[-1] if is_path else node] += count
-    commonest = {key: max(sorted(found), key=found.__getitem__) for key, found in spellings.items()}
+    commonest = _commonest_spellings(cells, is_path)
     if len(commonest) > MAX_VALUES:
         raise InputError(f"{name!r} has {len(commonest):,} values. The limit is {MAX_VALUES:,}.")
     for key in LIKELY_PLACEHOLDERS & commonest.keys() if name not in (lists or ()) else ():

@@ -18,10 +18,12 @@ MIN_SURPRISE = 3.0  # nats, that none of one category's products has it
 Counts = Mapping[str, tuple[int, int]]  # by category: the products, and those that have a value
 
 
-def infer_scopes(schema: Schema, rows: LabelCounts, lists: ValueLists) -> list[Scope]:
+def infer_scopes(
+    schema: Schema, rows: LabelCounts, lists: ValueLists, names: Collection[str]
+) -> list[Scope]:
     """The taxonomy says where an attribute applies. Without it, the labels may show it."""
     scopes, path = [], next((a for a in schema.attributes if a.is_path), None)
-    for child in (attribute for attribute in schema.attributes if not attribute.is_path):
+    for child in (attribute for attribute in schema.attributes if attribute.name in names):
         applies = lists[child.name].applies if child.name in lists else None
         if path and applies is not None:
             counts = _counts(schema, rows, path, child.name, with_ancestors=False)
@@ -41,7 +43,7 @@ def _changes(nodes: Collection[str], applies: Collection[str]) -> dict[str, bool
 def _learnt(schema: Schema, rows: LabelCounts, child: Attribute) -> Iterator[tuple[float, Scope]]:
     """Yield a scope, with its evidence, for each earlier attribute that can serve as a category."""
     for parent in schema.attributes[: schema.attributes.index(child)]:
-        if parent.is_set and not parent.is_path:
+        if parent.is_open or (parent.is_set and not parent.is_path):
             continue
         counts = _counts(schema, rows, parent, child.name, with_ancestors=parent.is_path)
         levels: dict[int, dict[str, tuple[int, int]]] = {}

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import dropwhile
 from typing import Any, NamedTuple
@@ -20,12 +20,14 @@ from mm_attr.attributes.trust.curves import (
 )
 from mm_attr.metrics.chains import Reference, choice_is_right
 from mm_attr.schema.chain import Schema
+from mm_attr.schema.product import Product
 
 DEFAULT_PRECISION = 0.95
 UNCHECKED_SLOPE = 0.4  # with no labels, the names alone are far too sure of themselves
 EXTRA_ERRORS = 0.7  # as in conformal risk control: few cells can vouch for little
 NOVELTY_PERCENTILE = 99
 CONFUSIONS = 5
+COPIED, SHARED = "copied", ""
 
 
 class Trial(NamedTuple):
@@ -33,11 +35,14 @@ class Trial(NamedTuple):
 
     prediction: Prediction
     reference: Reference
-    product: Hashable  # which its variants share
+    group: Hashable  # which its variants share
+    row: Product = Product()
 
 
 def context_of(prediction: Prediction, name: str) -> str:
     """A cell is judged by held-out cells that had the same inputs, and the same kind of help."""
+    if prediction.estimates[name].is_copied:
+        return COPIED
     if prediction.estimates[name].has_sibling:
         return f"{prediction.evidence}, with a labelled variant"
     return prediction.evidence + ", with given values" * prediction.has_given
@@ -55,11 +60,14 @@ class Calibration:
         self._thresholds: dict[tuple[str, str, float], float] = {}
 
     @classmethod
-    def fit(cls, trials: Iterable[Trial], schema: Schema, inputs: str) -> "Calibration":
+    def fit(
+        cls, trials: Iterable[Trial], schema: Schema, inputs: str, alike: Sequence[str] = ()
+    ) -> "Calibration":
+        """The copies of the `alike` attributes share a curve, as each has too few held out."""
         cells = defaultdict[tuple[str, str], list[tuple[Hashable, Outcome]]](list)
         mistakes: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
         novelties = [0.0]
-        for prediction, reference, product in trials:
+        for prediction, reference, product, _ in trials:
             if prediction.evidence == "text":
                 novelties.append(prediction.novelty)
             for name, estimate in prediction.estimates.items():
@@ -68,15 +76,17 @@ class Calibration:
                 is_path = name == schema.path_name and name not in schema.sets
                 cell = [(c, choice_is_right(v, accepted, is_path)) for v, c in estimate.choices]
                 context = context_of(prediction, name)
-                cells[context, name].append(
-                    (product, Outcome(cell, 1, estimate.support, accepted[0]))
+                cells[context, SHARED if context == COPIED and name in alike else name].append(
+                    ((product, name), Outcome(cell, 1, estimate.support, accepted[0]))
                 )
-                if context == inputs and cell and not cell[0][1]:
+                if context in (inputs, COPIED) and cell and not cell[0][1]:
                     mistakes[name][accepted[0], estimate.choices[0][0]] += 1
         curves: dict[str, dict[str, Curve]] = defaultdict(dict)
         for (context, name), found in cells.items():
             sizes = Counter(product for product, _ in found)
             curves[context][name] = Curve.fit([o._replace(weight=1 / sizes[p]) for p, o in found])
+        if shared := curves.get(COPIED, {}).get(SHARED):
+            shared.names = list(alike)
         return cls(
             dict(curves),
             float(np.percentile(novelties, NOVELTY_PERCENTILE, method="higher")),
@@ -98,7 +108,9 @@ class Calibration:
         return asdict(self)
 
     def curve(self, context: str, name: str) -> Curve:
-        return self.curves.get(context, {}).get(name) or Curve(slope=UNCHECKED_SLOPE)
+        found = self.curves.get(context, {})
+        is_shared = SHARED in found and name in found[SHARED].names
+        return found.get(SHARED if is_shared else name) or Curve(slope=UNCHECKED_SLOPE)
 
     def threshold(self, context: str, name: str, precision: float) -> float:
         """The lowest confidence that may be written, or infinity.
@@ -120,7 +132,8 @@ class Calibration:
     def apply(self, prediction: Prediction) -> None:
         for name, estimate in prediction.estimates.items():
             estimate.context = context_of(prediction, name)
-            if not estimate.has_sibling and self.curve(estimate.context, name).cells < MIN_CELLS:
+            is_own_kind = estimate.has_sibling or estimate.is_copied
+            if not is_own_kind and self.curve(estimate.context, name).cells < MIN_CELLS:
                 estimate.context = prediction.evidence
             if not estimate.choices:
                 continue

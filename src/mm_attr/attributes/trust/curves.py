@@ -43,6 +43,7 @@ class Curve:
         expected: The sum of their confidences.
         supports: Evenly spaced quantiles of the support of the confident cells.
         commonest: The share of the cells that have the commonest label.
+        names: The attributes that share it, if several do.
     """
 
     slope: float = 1.0
@@ -53,6 +54,7 @@ class Curve:
     expected: list[float] = field(default_factory=list)
     supports: list[float] = field(default_factory=list)
     commonest: float | None = None
+    names: list[str] = field(default_factory=list)
 
     @classmethod
     def fit(cls, cells: Sequence[Outcome]) -> "Curve":

@@ -1,27 +1,12 @@
-// The server renders each view. This sends it what the user did, and shows the answer.
-const error = document.querySelector("#error");
-const latest = new Map();
-
-function report(message) {
-  error.textContent = message;
-  error.hidden = !message;
-}
+// The Try and Search views, and moving between the views.
+import { ask, report } from "./requests.js";
+import { review } from "./review.js";
 
 async function show(section, path, body) {
-  const ticket = {};
-  latest.set(section, ticket);
-  let html, fault;
-  try {
-    const headers = { "Content-Type": "application/json" };
-    const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body ?? {}) });
-    if (response.ok) html = await response.text();
-    else fault = (await response.json()).detail;
-  } catch {
-    fault = "The server did not answer, so nothing has changed here. Is it still running?";
-  }
-  if (latest.get(section) !== ticket) return; // a newer request has overtaken this one
+  const { html, fault } = await ask(section, path, body);
+  if (html === undefined && !fault) return;
   report(fault ?? "");
-  if (!fault || section.id !== "review") section.querySelector(".result").innerHTML = html ?? "";
+  section.querySelector(".result").innerHTML = html ?? "";
 }
 
 function chosen(section, name) {
@@ -76,36 +61,7 @@ const views = {
     form.onchange = ({ target }) => { if (target.matches("select")) update(); };
   },
 
-  review(section) {
-    let busy = false; // a key that comes early must not decide a cell that nobody has seen
-    async function act(action, body) {
-      if (busy) return;
-      busy = true;
-      await show(section, `page/review/${action}`, body);
-      busy = false;
-    }
-    function decide(value) {
-      const { key, attribute } = section.querySelector("[data-key]").dataset;
-      act("decide", { key, attribute, value });
-    }
-    section.onclick = ({ target }) => {
-      const { value, skip, action } = target.closest("button")?.dataset ?? {};
-      if (action) act(action);
-      else if (value !== undefined || skip !== undefined) decide(value ?? null);
-    };
-    section.onsubmit = ({ target }) => decide(target.elements.other.value);
-    addEventListener("keydown", (event) => {
-      if (section.hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-      if (event.target.matches("input")) return event.key === "Escape" && event.target.blur();
-      if (event.key === "Enter" && event.target.matches("button, a:not([aria-current=true])")) return;
-      const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-      const control = [...section.querySelectorAll("[data-keys]")].find((c) => c.dataset.keys.split(" ").includes(key));
-      if (!control) return;
-      event.preventDefault();
-      control.matches("input") ? control.focus() : control.click();
-    });
-    act("show");
-  },
+  review,
 };
 
 const sections = [...document.querySelectorAll("section")];
@@ -124,6 +80,6 @@ function route() {
 addEventListener("submit", (event) => event.preventDefault());
 addEventListener("hashchange", route);
 // On a phone, the fields would push the results off the screen.
-for (const details of document.querySelectorAll("details")) details.open = innerWidth > 640;
+for (const details of document.querySelectorAll("form details")) details.open = innerWidth > 640;
 for (const section of sections) views[section.id](section);
 route();

@@ -3,10 +3,8 @@
 The processes predict chunks of products into a workspace, and one of them then writes the output.
 """
 
-import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,7 +18,7 @@ from mm_attr.attributes.predicting.run import (
     PredictionRun,
 )
 from mm_attr.attributes.trust.policy import NO_GUESS, Decision, Policy, tally
-from mm_attr.catalogue.files import digest
+from mm_attr.catalogue.files import digest, file_version
 from mm_attr.catalogue.formats.frames import frame_table
 from mm_attr.catalogue.photos.placeholders import Placeholders
 from mm_attr.catalogue.photos.supply import check_photos
@@ -28,14 +26,16 @@ from mm_attr.catalogue.reader import Catalogue
 from mm_attr.catalogue.streams import in_chunks
 from mm_attr.encoders.processes import start_processes
 from mm_attr.errors import PhotoError
+from mm_attr.review.earlier import Earlier
 from mm_attr.review.file import review_line
-from mm_attr.review.record import title_key
+from mm_attr.review.placing import Identity, title_key, title_of
 from mm_attr.schema.problems import UNUSABLE_PHOTO
 from mm_attr.schema.product import MAX_PHOTOS, Product
 from mm_attr.workflows.fill.summary import FillSummary
 from mm_attr.workflows.fill.workspace import Workspace
 from mm_attr.workflows.report.page import Report
 
+DECIDED = "decided already, and waiting to be merged"
 NOT_IN_STORE, UNWRITABLE = "new to the store", "this file cannot hold it"
 
 
@@ -45,16 +45,14 @@ def version_of(source: Any) -> object:
         return source._fingerprint
     if table := frame_table(source):
         return table(source).version()
-    with suppress(OSError, ValueError):
-        status = os.stat(source or "")
-        return status.st_ino, status.st_size, status.st_mtime_ns
-    return None
+    return file_version(source)
 
 
 class _Saved(NamedTuple):
-    """One product's prediction, with the key of its title."""
+    """One product's prediction, with its title and the key of that."""
 
     title: str
+    name: str
     prediction: Prediction
 
 
@@ -64,6 +62,7 @@ class Filling:
     run: PredictionRun
     workspace: Workspace
     summary: FillSummary
+    earlier: Earlier = field(default_factory=Earlier)
     chunks: int = 0
     placeholders: Placeholders = field(default_factory=lambda: Placeholders(set()))
 
@@ -120,7 +119,8 @@ class Filling:
         results: list[Any] = []
         for prediction in self.run.predict(products(), expected):
             number, key, chunk = started[0]
-            results.append([title_key(chunk[len(results)].text), prediction.to_saved()])
+            text = chunk[len(results)].text
+            results.append([title_of(text), title_key(text), prediction.to_saved()])
             if len(results) == len(chunk):
                 self.workspace.save(number, key, results)
                 started.popleft()
@@ -128,7 +128,10 @@ class Filling:
         self.chunks = count
 
     def _predictions(self) -> Iterator[_Saved]:
-        return (_Saved(t, Prediction.from_saved(p)) for t, p in self.workspace.results(self.chunks))
+        return (
+            _Saved(t, n, Prediction.from_saved(p))
+            for t, n, p in self.workspace.results(self.chunks)
+        )
 
     @cached_property
     def policy(self) -> Policy:
@@ -140,12 +143,16 @@ class Filling:
         for number, row in self.source.numbered_rows():
             yield number, row, next(predictions, None) if number and blank_names(row) else None
 
-    def _decide(self, row: list[str], prediction: Prediction) -> tuple[Decision, dict[str, str]]:
+    def _decide(
+        self, number: int, row: list[str], prediction: Prediction
+    ) -> tuple[Decision, dict[str, str]]:
         """Return what becomes of each blank that applies, and the texts of the filled ones."""
         labels, (sure, left) = self.source.labels, self.policy.decide(prediction)
         decision, cells = Decision({}, {}), {}
         for name in (n for n in labels.blank_names(row) if n not in prediction.inapplicable):
-            if name not in sure:
+            if (number, name) in self.earlier.decided:
+                decision.left[name] = DECIDED
+            elif name not in sure:
                 decision.left[name] = left.get(name, NO_GUESS)
             elif not labels.may_guess(name, sure[name][0]):
                 decision.left[name] = NOT_IN_STORE
@@ -157,8 +164,8 @@ class Filling:
 
     def cells(self) -> Iterator[dict[str, str]]:
         return (
-            self._decide(row, saved.prediction)[1] if saved else {}
-            for _, row, saved in self._rows()
+            self._decide(number, row, saved.prediction)[1] if number and saved else {}
+            for number, row, saved in self._rows()
         )
 
     def reviewed_cells(
@@ -178,10 +185,17 @@ class Filling:
                 yield {}
                 continue
             prediction = saved.prediction
-            decision, cells = self._decide(row, prediction)
-            names = (n for n in source.labels.columns if n in decision.sure or n in decision.left)
-            review(*(review_line(id_, name, prediction, decision) for name in names))
-            remember(id_, saved.title, {name: value for name, (value, _) in decision.sure.items()})
+            decision, cells = self._decide(number, row, prediction)
+            names = [n for n in source.labels.columns if n in decision.sure or n in decision.left]
+            who, held = Identity(id_, saved.title, saved.name, number), self.earlier.held
+            review(
+                *(
+                    review_line(who, n, prediction, decision, held.get((number, n), ""))
+                    for n in names
+                )
+            )
+            written = {name: value for name, (value, _) in decision.sure.items()}
+            remember(id_, saved.name, written, len(names))
             summary.count(id_, prediction, decision)
             summary.problems.add_all(id_, prediction.problems)
             if report and decision.left:

@@ -23,7 +23,9 @@ from mm_attr.encoders.processes import from_first_process, is_launched, start_pr
 from mm_attr.errors import InputError
 from mm_attr.hub.folders import ModelFolder
 from mm_attr.hub.outputs import DECISIONS_SUFFIX, Output, claimed
+from mm_attr.review.earlier import Earlier, take_typed_decisions
 from mm_attr.review.file import REVIEW_COLUMNS, REVIEW_SUFFIX, beside
+from mm_attr.review.history import find_reviews
 from mm_attr.review.record import DecisionRecord
 from mm_attr.schema.problems import Problems
 from mm_attr.workflows.fill.filling import Filling, version_of
@@ -110,6 +112,8 @@ def fill(  # type: ignore[misc]
             Output(changes, "changes file", overwrite) if changes else None,
         )
         is_first = start_processes().is_main_process
+        if is_first:
+            take_typed_decisions(outputs.review, model, layout, inputs)
         held.enter_context(claimed(outputs if is_first else [], catalogue, *layout.files))
         job = _Job(catalogue, layout, inputs, outputs)
         filling = job.predict(model or job.learn(recipe), precision)
@@ -191,11 +195,21 @@ class _Job:
             **{name: getattr(layout, name) for name in ("image", "shop", "sheet")},
             **{name: getattr(layout, name) for name in ("id", "title", "description") if is_named},
         }
-        return [f"--{name}={value}" for name, value in options.items() if value]
+        nearby = find_reviews((), [self.outputs.filled.path])
+        others = (r for r in find_reviews(layout.history, [self.catalogue]) if r not in nearby)
+        return [
+            *(f"--{name}={value}" for name, value in options.items() if value),
+            *(
+                f"--history={record}"
+                for r in others
+                if (record := Path(f"{r}{DECISIONS_SUFFIX}")).exists()
+            ),
+        ]
 
     def write(self, filling: Filling, as_frame: bool) -> Any:
         outputs, source, summary = self.outputs, filling.source, filling.summary
         result, report = summary, None
+        filling.earlier = Earlier.find(outputs.review.path, source)
         if outputs.report:
             report = Report(filling.run, source.photo_folders)
         with ExitStack() as whole:  # no output appears until all are written
@@ -203,7 +217,7 @@ class _Job:
             record = DecisionRecord(beside(outputs.filled.path, DECISIONS_SUFFIX))
             with (
                 spreadsheet_safe_csv(review, REVIEW_COLUMNS) as write_lines,
-                record.filling() as remember,
+                record.filling(summary.precision) as remember,
             ):
                 cells = filling.reviewed_cells(write_lines, remember, report)
                 if as_frame:

@@ -32,7 +32,7 @@ class FillSummary:
     blank: Counter[str] = field(default_factory=Counter)
     filled: Counter[str] = field(default_factory=Counter)
     left: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    evidence: Counter[str] = field(default_factory=Counter)
+    contexts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     notes: list[str] = field(default_factory=list)
     table: str = ""
     serve_options: list[str] = field(default_factory=list)
@@ -48,7 +48,8 @@ class FillSummary:
         return self.blank.total() - self.filled.total()
 
     def count(self, product: str, prediction: Prediction, decision: Decision) -> None:
-        self.evidence[prediction.evidence] += 1
+        for name, estimate in prediction.estimates.items():
+            self.contexts[name][estimate.context] += 1
         self.inapplicable += len(prediction.inapplicable)
         self.blank.update([*decision.sure, *decision.left])
         for name, (_, confidence) in decision.sure.items():
@@ -60,6 +61,10 @@ class FillSummary:
         if wanting := sum(reason in WANTS_LABELS for reason in decision.left.values()):
             rank = crc32(product.encode()) // wanting**2
             self._to_label = sorted([*self._to_label, (rank, product)])[:SUGGESTED_PRODUCTS]
+
+    def usual_context(self, name: str) -> str:
+        """The kind of held-out cells that judged most of an attribute's blanks."""
+        return max(self.contexts[name], key=self.contexts[name].__getitem__, default="")
 
     def explain(self, policy: Policy) -> None:
         """Make the table and the notes, once every cell is counted."""
@@ -98,7 +103,7 @@ class FillSummary:
 
     def _expected(self, name: str, policy: Policy) -> tuple[str, str]:
         """The interval is as wide as the held-out cells are few."""
-        ((evidence, _),) = self.evidence.most_common(1)
+        evidence = self.usual_context(name)
         curve = policy.calibration and policy.calibration.curve(evidence, name)
         commonest = f"{curve.commonest:.0%}" if curve and curve.commonest else ""
         if not self.filled[name]:

@@ -2,7 +2,6 @@
 
 import base64
 import io
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,11 +11,10 @@ from PIL import Image
 
 from mm_attr.attributes.decoding.marginals import Scored
 from mm_attr.attributes.decoding.prediction import Prediction
-from mm_attr.attributes.predicting.attention import Attention, attention_for
+from mm_attr.attributes.predicting.attention import attention_for
 from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.catalogue.photos.downloads import PhotoDownloader
 from mm_attr.catalogue.photos.opening import open_photo, try_photos
-from mm_attr.encoders.pixels import fit_photo
 from mm_attr.schema.product import Photo
 
 SHOWN_SIDE = 320
@@ -41,9 +39,10 @@ class Card:
     text: str
     attribute: str
     options: Scored
+    quote: str
     problems: list[str]
     photo: str | None
-    attention: Attention
+    attention: Scored
 
     @classmethod
     def build(
@@ -54,13 +53,13 @@ class Card:
         prediction: Prediction,
         attribute: str,
     ) -> "Card":
-        size = predictor.processor.image_size
         return cls(
             text,
             attribute,
             prediction.options(attribute),
+            prediction.quotes.get(attribute, ""),
             list(prediction.problems.values()),
-            _data_url(photo, size) if photo else None,
+            _data_url(photo) if photo else None,
             attention_for(predictor, text, photo, prediction.values, attribute),
         )
 
@@ -79,7 +78,5 @@ def jpeg(photo: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _data_url(photo: Image.Image, model_size: Sequence[int]) -> str:
-    """Frame the photo as the model saw it, so that the attention grid lines up."""
-    framed = fit_photo(photo, [side * SHOWN_SIDE // max(model_size) for side in model_size])
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg(framed)).decode()
+def _data_url(photo: Image.Image) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg(photo)).decode()

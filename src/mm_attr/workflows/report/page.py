@@ -35,8 +35,12 @@ class Report:
     def write(self, out: Path, summary: FillSummary, policy: Policy) -> None:
         attributes = [self._attribute(name, summary, policy) for name in self._doubtful]
         precisions = [precision for each in attributes for _, precision in each["curve"]]
+        run, config = self.run, self.run.predictor.model.config
         page = render(
             "workflows/report/report.html",
+            inputs=" and ".join(["text"] * run.uses_text + ["photos"] * run.uses_photos),
+            # Confusions were counted with every input that the model reads.
+            reads_all=(run.uses_text, run.uses_photos) == (config.uses_text, config.uses_image),
             summary=summary,
             attributes=attributes,
             lowest_precision=int(10 * min([0.9, *precisions])) / 10,
@@ -49,8 +53,7 @@ class Report:
         out.write_text(page, encoding="utf-8")
 
     def _attribute(self, name: str, summary: FillSummary, policy: Policy) -> dict[str, Any]:
-        calibration, config = self.run.predictor.calibration, self.run.predictor.model.config
-        evidence = next(iter(summary.evidence.most_common(1)), (config.inputs,))[0]
+        calibration, evidence = self.run.predictor.calibration, summary.usual_context(name)
         curve = calibration.curve(evidence, name) if calibration else Curve()
         needed = policy.threshold(evidence, name)
         record = dict(zip(THRESHOLDS, zip(curve.written, curve.right, strict=True), strict=False))

@@ -33,7 +33,6 @@ from mm_attr.catalogue.photos.supply import with_downloads
 from mm_attr.catalogue.splits import group_numbers
 from mm_attr.catalogue.streams import in_chunks
 from mm_attr.catalogue.value_lists import ValueLists
-from mm_attr.encoders.pixels import FULL_SIZE
 from mm_attr.encoders.processes import start_processes
 from mm_attr.schema.chain import Schema
 from mm_attr.schema.problems import Problems
@@ -57,12 +56,12 @@ class MatcherLearner:
     others: list[Product]
     listed: set[str]
     pretrained: Pretrained
-    image_size: list[int]
     problems: Problems = field(default_factory=Problems)
 
     def __post_init__(self) -> None:
-        photo = self.pretrained.photo.photo_half() if self.pretrained.photo else None
-        self.reader = Reader(self.pretrained.text, photo, self.image_size, start_processes().device)
+        text, photo, device = self.pretrained.text, self.pretrained.photo, start_processes().device
+        self.image_size = self.pretrained.image_size
+        self.reader = Reader(text, photo, self.image_size, device)
         self.labelled = list(products_in(self.rows))
 
     @classmethod
@@ -72,17 +71,16 @@ class MatcherLearner:
         lists: ValueLists,
         labelled: Dataset,
         unlabelled: Dataset | None,
-        recipe: Recipe,
+        encoders: Recipe | Pretrained,
     ) -> "MatcherLearner":
         rows = labelled.select(spread(len(labelled), MAX_LABELLED))
         sample = unlabelled.select(spread(len(unlabelled), MAX_UNLABELLED)) if unlabelled else []
         others = list(products_in(sample))
-        pretrained = Pretrained.load(
-            recipe, [*filter(None, rows["text"][:]), *(p.text for p in others)]
-        )
-        size = pretrained.photo.image_size(FULL_SIZE) if pretrained.photo else list(FULL_SIZE)
+        if isinstance(encoders, Recipe):
+            texts = [*filter(None, rows["text"][:]), *(p.text for p in others)]
+            encoders = Pretrained.load(encoders, texts)
         listed = set(schema.names if len(rows) < len(labelled) else lists)
-        return cls(schema, lists, rows, others, listed, pretrained, size)
+        return cls(schema, lists, rows, others, listed, encoders)
 
     def trial(self, size: int) -> "MatcherLearner":
         """Return a learner of so few products that their photos cost little."""
@@ -107,7 +105,7 @@ class MatcherLearner:
     @torch.no_grad()
     def fit(self, with_photos: bool = True) -> Fitting:
         reading = self.read([*self.labelled, *self.others], with_photos)
-        pretrained = self.pretrained if with_photos else replace(self.pretrained, photo=None)
+        pretrained = self.pretrained if with_photos else replace(self.pretrained, captions=None)
         tower = self.reader.photo if with_photos else None
         matcher = Matcher(self.schema, pretrained.text.network if pretrained.text else None, tower)
         note_answers(matcher, self.rows["labels"][:], self.listed)
@@ -129,6 +127,7 @@ class MatcherLearner:
             softmax_by_position=True,
         )
         config.recipe = {"preset": recipe.preset, "rows": len(self.rows), "folds": "leave-one-out"}
+        config.recipe["nest"] = list(map(list, recipe.nest))
         model = MultimodalSequentialForAttributes(config)
         model.generation_config.num_beams = BEAMS
         tokenizer = AttributeTokenizer.train([], pieces=0, max_length=64)
@@ -141,6 +140,7 @@ class MatcherLearner:
         """Add the matcher to a finished model, as building one draws new weights for all of it."""
         matcher.to(model.device if model.config.network else "cpu")
         model.encoder.matcher, model.config.matcher = matcher, matcher.describe()
+        model.config.matcher["lists"] = {name: x.to_saved() for name, x in self.lists.items()}
         processor.tokenizer.sentences = self.pretrained.text and self.pretrained.text.tokenizer
         processor.tower_size = self.image_size if matcher.photo else None
         return AttributePredictor(model, processor)

@@ -66,13 +66,15 @@ def read_names(
         names.keep(
             captions=torch.zeros(1, 1).half(), caption_of=torch.zeros(count, dtype=torch.long)
         )
-        if isinstance(pretrained.photo, TextEncoder):
+        if isinstance(pretrained.captions, Matcher):
+            _reuse_captions(names, pretrained.captions)
+        elif pretrained.captions:
             chosen = torch.arange(count)
             if count > MAX_CAPTIONS and pretrained.text:  # the text draws up a shortlist
                 likeliest = _survey(names, parts).topk(MAX_CAPTIONS).indices
                 chosen = torch.cat([scorer.seen, likeliest]).unique()
             first = torch.searchsorted(names.owners, chosen).tolist()
-            _keep_captions(names, [texts[i] for i in first], chosen, pretrained.photo)
+            _keep_captions(names, [texts[i] for i in first], chosen, pretrained.captions)
         _survey(names, parts)
 
 
@@ -129,6 +131,14 @@ def _keep_captions(names: Names, values: Sequence[str], chosen: Tensor, tower: T
     vectors = functional.normalize(vectors.sum(dim=1))
     names.keep(captions=torch.cat([vectors.mean(dim=0, keepdim=True), vectors]).half())
     names.caption_of[chosen] = torch.arange(len(chosen)) + 1
+
+
+def _reuse_captions(names: Names, earlier: Matcher) -> None:
+    """A saved model cannot read captions, so a value that is new to it scores as the mean."""
+    old = earlier.scorers[earlier.schema.names.index(names.attribute.name)].names
+    places = dict(zip(old.attribute.values, old.caption_of.tolist(), strict=True))
+    caption_of = torch.tensor([places.get(value, 0) for value in names.attribute.values])
+    names.keep(captions=old.captions, caption_of=caption_of)
 
 
 def _survey(names: Names, parts: Sequence[tuple[Reading, Mentions]]) -> Tensor:

@@ -2,12 +2,17 @@
 
 import logging
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
+from mm_attr.attributes.modeling.matcher.member import Matcher
+from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.attributes.training.recipe import Recipe
+from mm_attr.encoders.interface import TextEncoder
+from mm_attr.encoders.pixels import FULL_SIZE
 from mm_attr.encoders.sentences import SentenceEncoder
 from mm_attr.encoders.towers import load_tower
-from mm_attr.encoders.towers.base import Tower
+from mm_attr.encoders.towers.base import PhotoHalf
 from mm_attr.hub.downloads import encoder_folder
 
 logger = logging.getLogger(__name__)
@@ -22,7 +27,18 @@ LANGUAGE_SAMPLE = 300
 @dataclass
 class Pretrained:
     text: SentenceEncoder | None
-    photo: Tower | None
+    photo: PhotoHalf | None
+    image_size: list[int]
+    captions: TextEncoder | Matcher | None  # a matcher has those of the values that it knew
+
+    @classmethod
+    def kept_by(cls, predictor: AttributePredictor, with_photos: bool) -> "Pretrained":
+        """A fit moves its encoders between devices, which a predictor's own must not be."""
+        matcher, processor = predictor.model.encoder.matcher, predictor.processor
+        matcher = matcher if predictor.model.device.type == "cpu" else deepcopy(matcher).cpu()
+        text = matcher.text and SentenceEncoder(matcher.text, processor.tokenizer.sentences)
+        photo = matcher.photo if with_photos else None
+        return cls(text, photo, processor.tower_size or list(FULL_SIZE), photo and matcher)
 
     @classmethod
     def load(cls, recipe: Recipe, texts: Sequence[str]) -> "Pretrained":
@@ -38,7 +54,10 @@ class Pretrained:
                 "Check the name and the network, or do without it: --inputs text or --preset fast."
             )
             photo = load_tower(encoder_folder(recipe.photo_encoder or PHOTO_ENCODER, cure), cure)
-        return cls(text, photo)
+        if not photo:
+            return cls(text, None, list(FULL_SIZE), None)
+        captions = photo if isinstance(photo, TextEncoder) else None
+        return cls(text, photo.photo_half(), photo.image_size(FULL_SIZE), captions)
 
 
 def _sentence_encoder(name: str) -> SentenceEncoder:

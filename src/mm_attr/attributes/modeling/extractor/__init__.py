@@ -1,0 +1,1 @@
+"""The span extractor, which copies values out of a text."""

@@ -1,0 +1,1 @@
+"""Teaching the span extractor from cells alone."""
