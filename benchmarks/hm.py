@@ -54,7 +54,7 @@ def mlp(training: pd.DataFrame, test: pd.DataFrame, seed: int) -> np.ndarray:
         blocks = [5 * words.transform(part["text"]).toarray(), scaler.transform(pooled) / 3]
         return torch.from_numpy(np.hstack(blocks)).float()
 
-    inputs, queries = map(features, (training, test), photos)
+    inputs, queries = map(features, (training, test), photos, strict=True)
     codes, classes = zip(*(pd.factorize(training[name]) for name in ATTRIBUTES), strict=True)
     labels, sizes = torch.from_numpy(np.stack(codes)), list(map(len, classes))
     torch.manual_seed(seed)
@@ -65,7 +65,7 @@ def mlp(training: pd.DataFrame, test: pd.DataFrame, seed: int) -> np.ndarray:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=len(batches))
     for batch in batches:
         logits = network(inputs[batch]).split(sizes, dim=1)
-        sum(map(nn.functional.cross_entropy, logits, labels[:, batch])).backward()
+        sum(map(nn.functional.cross_entropy, logits, labels[:, batch], strict=True)).backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()

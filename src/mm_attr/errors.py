@@ -48,6 +48,6 @@ class PhotoError(InputError):
         super().__init__(message)
         self.folder = folder
 
-    def detached(self) -> "PhotoError":
+    def detached(self) -> PhotoError:
         """Return a copy without the traceback, which would keep a whole batch in memory."""
         return PhotoError(str(self), self.folder)

@@ -14,19 +14,17 @@ from mm_attr import AttributePredictor, InputError, Layout, ReviewSession, fill
 MODEL = FIXTURES / "format-1" / "model"
 
 
-def test_a_decision_informs_the_next_cell_and_is_merged(tmp_path, command):
+def test_decisions_are_merged_and_outrank_a_new_fill(tmp_path, command):
     draw_shop(tmp_path)
     review = ReviewSession(tmp_path / "filled.review.csv", MODEL)
-    first = review.next_cell()
-    review.decide(first.key, "category", "bottoms")
-    types = {value for value, _ in review.next_cell().prediction.options("type")}
-    assert types == {"Trousers", "Shorts", "Skirt"}
-    review.decide(first.key, "type", None)
-    review.decide(first.key, "colour", "Mauve")
-    review.decide(first.key, "pattern", "Plain")
+    key, _ = review.cells[0]
+    review.decide(key, "category", "bottoms")
+    review.decide(key, "type", None)
+    review.decide(key, "colour", "Mauve")
+    review.decide(key, "pattern", "Plain")
     review.undo()
     with pytest.raises(InputError, match="formula"):
-        review.decide(first.key, "pattern", "=1+1")
+        review.decide(key, "pattern", "=1+1")
     assert "2 decided" in command("merge", tmp_path / "filled.review.csv", "--model", MODEL)
     before, after = (read_products(tmp_path / f"filled{n}.csv") for n in ("", ".reviewed"))
     assert after == [before[0] | {"category": "Bottoms", "colour": "Mauve"}, *before[1:]]

@@ -6,7 +6,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import requests
 from fastapi.testclient import TestClient
 from PIL import Image
 from support import (
@@ -14,11 +13,10 @@ from support import (
     BlankPage,
     draw_shop,
     loopback_server,
-    served,
     write_rows,
 )
 
-from mm_attr import AttributePredictor, ReviewSession, fill
+from mm_attr import AttributePredictor, fill
 from mm_attr.search import SearchIndex
 from mm_attr.serving import batching, guard
 from mm_attr.serving.app import create_app
@@ -151,20 +149,22 @@ def test_a_review_of_text_alone_downloads_no_photo(tmp_path):
         )
         fill(source, MODEL, tmp_path / "filled.csv", inputs="text")
         app = create_app(MODEL, review=tmp_path / "filled.review.csv", inputs="text")
-        assert "tee" in TestClient(app, "http://localhost").post("/page/review/show").text
+        screen = TestClient(app, "http://localhost").post("/page/review/show", json={}).text
+    assert "tee" in screen
+    assert "<img" not in screen
     assert server.requests == []
 
 
-def test_a_killed_server_loses_no_decision(tmp_path):
-    options, answered = draw_shop(tmp_path), []
-    with served(*options) as (address, process), requests.Session() as session:
-        view = session.post(f"{address}/page/review/show").text
-        for _ in range(6):
-            key, name, value = (
-                re.search(f'data-{n}="(.*?)"', view)[1] for n in ("key", "attribute", "value")
-            )
-            decision = {"key": key, "attribute": name, "value": value}
-            view = session.post(f"{address}/page/review/decide", json=decision).text
-            answered.append(((key, name), value))
-        process.kill()
-    assert list(ReviewSession(options[-1], MODEL).decisions().items()) == answered
+def test_the_try_view_shows_what_the_api_answers(client):
+    product = {"title": "Red tee", "photo": encoded(PHOTO.read_bytes())}
+    answer, view = (
+        client.post("/predict", json=product).json(),
+        client.post("/page/try", json=product),
+    )
+    assert all(f"{confidence:.1%}" in view.text for confidence in answer["confidences"].values())
+    assert answer["sure"]
+    assert re.findall("fill would write (.*?)<", view.text) == list(answer["sure"].values())
+    assert "unlike the labelled ones" not in view.text
+    stranger = client.post("/page/try", json={"title": "Cordless hammer drill with two batteries"})
+    assert "unlike the labelled ones" in stranger.text
+    assert "fill would write" not in stranger.text

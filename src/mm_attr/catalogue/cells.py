@@ -90,7 +90,7 @@ class PathStyle:
     example: str = f"A{PATH_SEPARATOR}B"
 
     @classmethod
-    def detect(cls, cells: Iterable[str], remembered: str | None = None) -> "PathStyle":
+    def detect(cls, cells: Iterable[str], remembered: str | None = None) -> PathStyle:
         """A slash separates levels only in a column without arrows, as names can contain one."""
         slashed = None
         for cell in cells:

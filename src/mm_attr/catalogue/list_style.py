@@ -18,7 +18,7 @@ class ListStyle:
     is_json: bool
 
     @classmethod
-    def detect(cls, field: Field, cells: Iterable[str]) -> "ListStyle":
+    def detect(cls, field: Field, cells: Iterable[str]) -> ListStyle:
         """Follow most of the column's cells, and else its shop."""
         separator = field.separator or ""
         spaced = re.compile(rf" ?(?<!\\){re.escape(separator)} ?")

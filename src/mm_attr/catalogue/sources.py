@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from datasets import Dataset, DatasetDict
 
@@ -15,7 +15,7 @@ from mm_attr.catalogue.reader import Catalogue
 from mm_attr.catalogue.value_lists import ValueLists, read_value_lists
 from mm_attr.errors import InputError
 
-Source: TypeAlias = TableSource | DatasetDict
+type Source = TableSource | DatasetDict
 
 
 @dataclass

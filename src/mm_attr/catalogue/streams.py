@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def in_chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+def in_chunks[Item](items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     remaining = iter(items)
     while chunk := list(islice(remaining, size)):
         yield chunk

@@ -101,7 +101,7 @@ def query(
         filters.setdefault(column.strip().casefold(), []).append(value)
     opened = SearchIndex(index)
 
-    def search(words: str | None) -> list["Hit"]:
+    def search(words: str | None) -> list[Hit]:
         hits = opened.query(words, like, filters, top)
         if unknown := opened.model.unknown_words(words or ""):
             print(f"Ignored, as the model does not know them: {' '.join(unknown)}", file=sys.stderr)
@@ -121,7 +121,7 @@ def query(
         print(_listing(hits, as_json), end="" if as_json else "\n", flush=True)
 
 
-def _listing(hits: list["Hit"], as_json: bool) -> str:
+def _listing(hits: list[Hit], as_json: bool) -> str:
     if as_json:
         return json.dumps(list(map(asdict, hits))) + "\n"
     return "".join(f"{hit.id}\t{hit.score:.3f}\t{hit.text[:100]}\n" for hit in hits)

@@ -68,7 +68,7 @@ class Backbone(PhotoEncoder):
         self.requires_grad_(self.config.finetune_backbone)
         self.eval()
 
-    def train(self, mode: bool = True) -> "Backbone":
+    def train(self, mode: bool = True) -> Backbone:
         # BatchNorm keeps ImageNet's statistics even when fine-tuned: batches of photos are small.
         return super().train(False)
 
@@ -82,7 +82,7 @@ class Backbone(PhotoEncoder):
         return weights_digest(self, *settings, *config.image_mean, *config.image_std)
 
     @torch.no_grad()
-    def for_inference(self) -> "Backbone":
+    def for_inference(self) -> Backbone:
         """Fold each BatchNorm into the convolution before it."""
         if self.config.finetune_backbone or self.config.backbone.split("_")[0] not in FOLDABLE:
             return self

@@ -20,7 +20,7 @@ class PhotoEncoder(nn.Module, ABC):
         """The (height, width) that it takes, for a catalogue of photos of that size."""
         return list(catalogue_size)
 
-    def for_inference(self) -> "PhotoEncoder":
+    def for_inference(self) -> PhotoEncoder:
         """Return itself, or a quicker copy that cannot be trained."""
         return self
 

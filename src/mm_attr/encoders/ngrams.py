@@ -48,7 +48,7 @@ class NgramVocabulary:
         return len(self.weights)
 
     @classmethod
-    def train(cls, texts: Sequence[str], size: int) -> "NgramVocabulary":
+    def train(cls, texts: Sequence[str], size: int) -> NgramVocabulary:
         counts: Counter[str] = Counter()
         for words in map(_words, texts):
             counts.update({*_word_grams(words), *chain(*map(_character_grams, words))})

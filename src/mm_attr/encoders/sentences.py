@@ -73,7 +73,7 @@ class SentenceEncoder(TextEncoder):
         self.network, self.tokenizer = network, tokenizer
 
     @classmethod
-    def load(cls, folder: str) -> "SentenceEncoder":
+    def load(cls, folder: str) -> SentenceEncoder:
         cure = "--text-encoder takes a sentence encoder, from the Hub or a folder."
         with loading(folder, cure) as config:
             if "hidden_size" not in config and "dim" not in config:

@@ -26,7 +26,7 @@ class DenseSift(PhotoEncoder):
         self.register_buffer("codebook", torch.zeros(words, 128))
 
     @classmethod
-    def fit(cls, photos: Sequence[Image.Image]) -> "DenseSift":
+    def fit(cls, photos: Sequence[Image.Image]) -> DenseSift:
         """Cluster the descriptors of fitted photos."""
         found = np.unique(np.concatenate([_descriptors(np.asarray(p)) for p in photos]), axis=0)
         clusters = MiniBatchKMeans(min(WORDS, len(found)), batch_size=4096, random_state=0)

@@ -17,7 +17,7 @@ def transaction(
     A connection costs little, and this way none is carried into another thread or a fork.
     """
     try:
-        with closing(sqlite3.connect(file, lock_seconds)) as database, database:
+        with closing(sqlite3.connect(file, timeout=lock_seconds)) as database, database:
             yield database
     except sqlite3.DatabaseError as error:
         raise InputError(f"{failure}: {error}. {cure}".strip()) from error

@@ -13,7 +13,9 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
     cells = [[_escape(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
-    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+    return "\n".join(
+        "| " + " | ".join(map(str.ljust, row, widths, strict=True)) + " |" for row in cells
+    )
 
 
 def _escape(text: str) -> str:

@@ -52,7 +52,7 @@ class Earlier:
     held: dict[tuple[int, str], str] = field(default_factory=dict)
 
     @classmethod
-    def find(cls, review: Path, source: Catalogue) -> "Earlier":
+    def find(cls, review: Path, source: Catalogue) -> Earlier:
         if not (answers := _record(review).answers()):
             return cls()
         places = Places([source.product(row, n) for n, row in source.numbered_rows() if n])

@@ -18,7 +18,7 @@ from mm_attr.review.values import Values
 
 @dataclass
 class Opened:
-    """`is_whole` says that every line that the fill wrote has found its cell."""
+    """`is_whole` says that the review file still has a line for each blank that applies."""
 
     source: Catalogue
     places: Places
@@ -78,7 +78,10 @@ def open_review(review: Path, filled: Path, run: PredictionRun, layout: Layout) 
     for key, name, value, confidence in history.record.settled():
         if (cell := opened.cell(opened.rows.get(key), name)) and cell in board.guesses:
             board.set_guess(cell, Guess([(value, confidence)], is_sure=True))
-    opened.is_whole = placed >= (history.record.review_lines() or len(lines))
+    known = {name for _, name in history.record.products()}
+    with_blanks = {name for name, p in zip(places.names, places.products, strict=True) if p.blanks}
+    has_new = bool(known and with_blanks - known)
+    opened.is_whole = not has_new and placed >= (history.record.review_lines() or len(lines))
     return opened
 
 

@@ -88,7 +88,7 @@ class Places:
         products, names = self.products, ["", *self.names, ""]
         photos = [_mark(_photo_name(product)) for product in products]
         rests = [_mark(product.text.partition(TEXT_SEPARATOR)[2]) for product in products]
-        wholes = list(map(_mark, self.names, rests, photos))
+        wholes = list(map(_mark, self.names, rests, photos, strict=True))
         counts, seen, found = Counter([*photos, *rests, *wholes]), Counter[str](), []
         for row, (product, whole) in enumerate(zip(products, wholes, strict=True)):
             seen[whole] += 1

@@ -109,7 +109,7 @@ class Schema:
     scopes: list[Scope] = field(default_factory=list)
 
     @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> "Schema":
+    def from_dict(cls, saved: Mapping[str, Any]) -> Schema:
         return cls(
             [Attribute(**attribute) for attribute in saved.get("attributes", [])],
             [Nesting(**nesting) for nesting in saved.get("nestings", [])],

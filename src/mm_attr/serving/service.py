@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from PIL import Image
 from starlette.exceptions import HTTPException
@@ -21,8 +21,6 @@ from mm_attr.serving.messages import MAX_TOP, Product, Search
 
 MAX_PHOTO_PIXELS, MAX_REQUEST_PIXELS = 50_000_000, 1_000_000_000
 KEPT_SIDE = 448  # twice the usual largest input, so that shrinking twice costs no detail
-
-Result = TypeVar("Result")
 
 
 class Service:
@@ -56,7 +54,7 @@ class Service:
     def review(self) -> Workbench:
         return self._part("review")
 
-    async def call(self, work: Callable[[], Result]) -> Result:
+    async def call[Result](self, work: Callable[[], Result]) -> Result:
         """Run something that uses a model, in turn with the batches."""
         return await asyncio.wrap_future(self._worker.submit(work))
 

@@ -1,5 +1,6 @@
 """The report and the review file can be passed on, and the server shows only the shop's photos."""
 
+import re
 import shutil
 
 import pytest
@@ -69,7 +70,10 @@ def test_a_photo_elsewhere_is_read_but_shown_only_under_the_image_root(tmp_path,
     app = create_app(MODEL, shop / "index", shop / "out.review.csv", layout)
     client = TestClient(app, "http://localhost")
     assert ("data:image/jpeg" in report) == is_root
-    assert ("data:image/jpeg" in client.post("/page/review/show").text) == is_root
+    screen = client.post("/page/review/show", json={}).text
+    key = re.search('data-key="(.*?)"', screen)[1]
+    assert ("<img" in screen) == is_root
+    assert client.get("/page/review/photo", params={"key": key}).is_success == is_root
     assert client.get("/photo", params={"id": "0"}).status_code == (200 if is_root else 404)
 
 

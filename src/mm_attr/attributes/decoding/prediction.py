@@ -38,7 +38,7 @@ class Prediction:
         return list((vars(self) | {"estimates": estimates}).values())
 
     @classmethod
-    def from_saved(cls, saved: list[Any]) -> "Prediction":
+    def from_saved(cls, saved: list[Any]) -> Prediction:
         prediction = cls(*saved)
         prediction.estimates = {name: Estimate(*each) for name, each in saved[2].items()}
         return prediction

@@ -44,7 +44,7 @@ def likeliest_spans(output: SpanOutput) -> list[list[tuple[list[Span], float]]]:
     columns = (x.tolist() for x in (firsts, firsts + places % longest, best, counts, nothing))
     return [
         [
-            (list(map(Span, first[:count], last, each)), chance)
+            (list(map(Span, first[:count], last, each, strict=False)), chance)
             for first, last, each, count, chance in zip(*text, strict=True)
         ]
         for text in zip(*columns, strict=True)

@@ -105,7 +105,9 @@ def _batches(words: Sequence[w.Words]) -> Iterator[list[int]]:
 
 def _estimate(stated: Stated, column: Column, alternatives: int) -> Estimate:
     none = stated.nothing * column.none_share
-    chosen = int(stated.nothing < SURELY_UNSTATED and none < LIKELY_NONE)
+    # With no labels, a span that nothing points at is no better than any other.
+    unstated = SURELY_UNSTATED if column.values else LIKELY_NONE
+    chosen = int(stated.nothing < unstated and none < LIKELY_NONE)
     return Estimate(
         stated.options[:chosen],
         stated.options[chosen:][:alternatives],

@@ -60,7 +60,7 @@ class AttributePredictor:
     @classmethod
     def from_pretrained(
         cls, name: str | os.PathLike[str], device: str | None = None, **hub_options: Any
-    ) -> "AttributePredictor":
+    ) -> AttributePredictor:
         """Load a model of any head from a folder or the Hub, onto a GPU if there is one."""
         model, processor = load_model(name, **hub_options)
         if not Path(name).exists():

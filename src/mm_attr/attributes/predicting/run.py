@@ -39,7 +39,7 @@ class PredictionRun:
         inputs: str,
         problems: Problems | None = None,
         device: str | None = None,
-    ) -> "PredictionRun":
+    ) -> PredictionRun:
         check_choice("inputs", inputs, INPUTS)
         if not isinstance(model, AttributePredictor):
             model = AttributePredictor.from_pretrained(model, device)

@@ -10,7 +10,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
 
 import torch
 
@@ -18,15 +17,14 @@ MAX_WORKERS = 4  # beyond this, they wait for the interpreter's lock
 
 _STARTING = threading.Lock()
 
-Batch = TypeVar("Batch")
-Result = TypeVar("Result")
-
 
 def threads_for_each_worker() -> int:
     return max(1, torch.get_num_threads() // MAX_WORKERS)
 
 
-def run_batches(run: Callable[[Batch], Result], batches: Iterator[Batch]) -> Iterator[Result]:
+def run_batches[Batch, Result](
+    run: Callable[[Batch], Result], batches: Iterator[Batch]
+) -> Iterator[Result]:
     """Yield each batch's result in order, reading only a few batches ahead."""
     threads, first = torch.get_num_threads(), list(islice(batches, 2))
     if len(first) < 2 or threads == 1:

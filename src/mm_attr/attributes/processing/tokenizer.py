@@ -51,7 +51,7 @@ class AttributeTokenizer(SentencePieceBackend):
         super().__init__(vocab_file=vocab_file, **defaults | kwargs)
 
     @classmethod
-    def train(cls, texts: Sequence[str], *, pieces: int, max_length: int) -> "AttributeTokenizer":
+    def train(cls, texts: Sequence[str], *, pieces: int, max_length: int) -> AttributeTokenizer:
         """Learn about `pieces` pieces, the same ones every time."""
         texts = [text[:MAX_TEXT_CHARACTERS] for text in texts if text.strip()]
         model = io.BytesIO()

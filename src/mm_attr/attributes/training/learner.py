@@ -63,9 +63,7 @@ class Learner:
     reported_photos: bool = False
 
     @classmethod
-    def prepare(
-        cls, source: Splits, recipe: Recipe, out: Path, with_test: bool = False
-    ) -> "Learner":
+    def prepare(cls, source: Splits, recipe: Recipe, out: Path, with_test: bool = False) -> Learner:
         with start_processes().local_main_process_first():
             given = source.parts or validation_split(source.whole)
             parts = {n: part for n, part in given.items() if with_test or n != "test"}

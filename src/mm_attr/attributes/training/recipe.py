@@ -152,6 +152,8 @@ class Recipe:
             "fp16": precision == "fp16",
             "use_cpu": not on_gpu,
             "dataloader_num_workers": min(8, (os.cpu_count() or 1) // processes) if on_gpu else 0,
+            # Python's own default would run a script with no `__main__` guard again in each worker.
+            "dataloader_multiprocessing_context": "fork" if on_gpu and os.name == "posix" else None,
             "dataloader_pin_memory": on_gpu,
             # A batch may hold no photo at all, and then a fine-tuned backbone has no gradient.
             "ddp_find_unused_parameters": True,

@@ -62,7 +62,7 @@ class Calibration:
     @classmethod
     def fit(
         cls, trials: Iterable[Trial], schema: Schema, inputs: str, alike: Sequence[str] = ()
-    ) -> "Calibration":
+    ) -> Calibration:
         """The copies of the `alike` attributes share a curve, as each has too few held out."""
         cells = defaultdict[tuple[str, str], list[tuple[Hashable, Outcome]]](list)
         mistakes: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
@@ -97,7 +97,7 @@ class Calibration:
         )
 
     @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> "Calibration":
+    def from_dict(cls, saved: Mapping[str, Any]) -> Calibration:
         curves = {
             context: {name: Curve(**curve) for name, curve in found.items()}
             for context, found in saved["curves"].items()

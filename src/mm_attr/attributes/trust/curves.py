@@ -57,7 +57,7 @@ class Curve:
     names: list[str] = field(default_factory=list)
 
     @classmethod
-    def fit(cls, cells: Sequence[Outcome]) -> "Curve":
+    def fit(cls, cells: Sequence[Outcome]) -> Curve:
         rows = [
             (n, *choice, cell.weight) for n, cell in enumerate(cells) for choice in cell.choices
         ]
@@ -93,7 +93,7 @@ class Curve:
         return curve
 
     @classmethod
-    def pooled(cls, curves: Iterable["Curve"]) -> "Curve":
+    def pooled(cls, curves: Iterable[Curve]) -> Curve:
         usable = [curve for curve in curves if curve.cells >= MIN_CELLS]
         records = [[c.written, c.right, c.expected or c.right] for c in usable]
         written, right, expected = np.sum(records, axis=0).tolist() if usable else ([], [], [])

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import TypeAlias
 
 from datasets import Dataset
 
@@ -20,7 +19,7 @@ from mm_attr.errors import InputError
 FORMATS = (DelimitedTable, JsonTable, FeedTable, ParquetTable, WorkbookTable, MacroWorkbookTable)
 UNREADABLE_SUFFIXES = (".zip", ".xls", ".ods", ".numbers")
 
-TableSource: TypeAlias = str | os.PathLike[str] | Dataset | Frame
+type TableSource = str | os.PathLike[str] | Dataset | Frame
 
 
 def table_format(path: Path) -> type[Table]:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from mm_attr.catalogue.columns import Columns, column_key
 from mm_attr.errors import InputError
@@ -17,13 +17,12 @@ MAX_RECORD_CHARACTERS = 20_000_000  # of one product in JSON or XML, markup incl
 MAX_COLUMNS = 16_384
 MAX_NESTING = 100
 
-Record = TypeVar("Record")
 
 # For each row in turn, the text to put into its cells, by column index.
 Changes = Iterable[Mapping[int, str]]
 
 
-def with_changes(
+def with_changes[Record](
     records: Iterable[Record], changes: Changes
 ) -> Iterator[tuple[Record, Mapping[int, str]]]:
     """Pair each row with its changes, and let the code that yields those run to its end."""
@@ -74,7 +73,7 @@ def typed_like(text: str, kinds: Iterable[type]) -> Any:
         try:
             value = json.loads(text.lower() if kind is bool else text)
             value = float(value) if kind is float and type(value) is int else value
-        except (ValueError, OverflowError, RecursionError):
+        except ValueError, OverflowError, RecursionError:
             value = None
         if kind is list:
             return value if isinstance(value, list) else [text]

@@ -82,7 +82,7 @@ class PhotoDownloader:
                     self._paused_until[host] = time.monotonic() + wait
             except PhotoError:
                 raise
-            except (ValueError, requests.TooManyRedirects):
+            except ValueError, requests.TooManyRedirects:
                 cause = "it does not lead to a valid http or https address"
                 break
             except (requests.RequestException, HTTPError) as error:

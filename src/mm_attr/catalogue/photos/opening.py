@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from PIL import ExifTags, Image, ImageOps
 
@@ -31,8 +31,6 @@ KEPT_SIDE = 2048
 WHITE = (255, 255, 255)
 JPEG_BLOCK, START_OF_SCAN, END_OF_IMAGE = 8, b"\xff\xda", b"\xff\xd9"
 JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
-
-Loaded = TypeVar("Loaded")
 
 
 def photo_bytes(photo: Photo) -> bytes:
@@ -53,7 +51,7 @@ def photo_bytes(photo: Photo) -> bytes:
         if not stat.S_ISREG((status := os.stat(location)).st_mode) or status.st_size > MAX_BYTES:
             raise PhotoError(f"Cannot read {photo_name(location)}: it is not a picture's file.")
         return Path(location).read_bytes()
-    except (FileNotFoundError, KeyError):
+    except FileNotFoundError, KeyError:
         folder = "" if "://" in location else os.path.dirname(location)
         raise PhotoError(f"Cannot find {photo_name(location)}.", folder) from None
     except PhotoError:
@@ -134,7 +132,7 @@ def _coarse_scans(jpeg: bytes, reduction: int) -> bytes:
     return jpeg
 
 
-def try_photos(
+def try_photos[Loaded](
     load: Callable[[Any], Loaded], photos: Sequence[Any], threads: bool = True
 ) -> list[Loaded | PhotoError | None]:
     """Load photos in threads. A failure gives its error, and no photo gives None."""

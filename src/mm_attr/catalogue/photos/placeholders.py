@@ -46,7 +46,7 @@ class Placeholders:
     shared: set[object]
 
     @classmethod
-    def find(cls, products: Iterable[tuple[str, Any]]) -> "Placeholders":
+    def find(cls, products: Iterable[tuple[str, Any]]) -> Placeholders:
         """Look among a sample of (text, main photo), which does not depend on their order."""
         with_photos = (each for each in products if each[1])
         titles = defaultdict[object, list[set[str]]](list)

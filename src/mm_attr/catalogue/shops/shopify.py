@@ -46,7 +46,7 @@ class _Product:
 
 @dataclass(kw_only=True)
 class _Column(Field):
-    shop: "Shopify"
+    shop: Shopify
     name: str
 
     def is_open(self, row: Row) -> bool:
@@ -65,7 +65,7 @@ class _Option(Field):
     """An option's values over all the variants. Writing one would replace the variants."""
 
     is_column: ClassVar = False
-    shop: "Shopify"
+    shop: Shopify
     key: str
 
     def text(self, row: Row) -> str:

@@ -33,7 +33,7 @@ class _Attribute(Field):
     """
 
     is_column: ClassVar = False
-    shop: "WooCommerce"
+    shop: WooCommerce
     labels: dict[str, str]
 
     def slot(self, row: Row) -> Slot | None:

@@ -29,7 +29,7 @@ class Tower(PhotoEncoder):
         # Loading it as bfloat16 would make that every thread's default type for a moment.
         self.model: Any = rounded(AutoModel.from_pretrained(name, dtype=torch.float32))
 
-    def photo_half(self) -> "PhotoHalf":
+    def photo_half(self) -> PhotoHalf:
         return PhotoHalf(getattr(self.model, "vision_model", self.model), type(self))
 
     def save(self, folder: Path) -> None:

@@ -72,7 +72,7 @@ class SearchIndex:
         self._loading = threading.Lock()
 
     @classmethod
-    def create(cls, folder: str | os.PathLike[str], model: SearchModel) -> "SearchIndex":
+    def create(cls, folder: str | os.PathLike[str], model: SearchModel) -> SearchIndex:
         """Start an index with no products, in a new or an empty folder."""
         folder = Path(folder).absolute()
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):

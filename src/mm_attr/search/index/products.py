@@ -34,7 +34,7 @@ class ProductTable:
 
     @classmethod
     @contextmanager
-    def open(cls, file: Path, write: bool = False) -> Iterator["ProductTable"]:
+    def open(cls, file: Path, write: bool = False) -> Iterator[ProductTable]:
         """A writer's changes appear together at its end, or not at all."""
         with transaction(file, f"Cannot use the index {file.parent}") as database:
             database.execute("PRAGMA cache_spill = OFF")  # readers go on until the commit

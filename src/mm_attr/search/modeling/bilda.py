@@ -83,7 +83,7 @@ class Bilda(Method):
     name = "bilda"
 
     @classmethod
-    def candidates(cls, pairs: Pairs, seed: int) -> Iterator["Bilda"]:
+    def candidates(cls, pairs: Pairs, seed: int) -> Iterator[Bilda]:
         typical = pairs.photos.clamp(min=0).mean(dim=0, dtype=torch.float32)
         typical += 0.1 * typical.mean()
         noise = torch.Generator().manual_seed(seed)

@@ -28,7 +28,7 @@ class Covariances:
     @classmethod
     def of(
         cls, bags: sparse.csr_array, photos: Tensor, scaling: Mapping[str, Tensor]
-    ) -> "Covariances":
+    ) -> Covariances:
         rows, width = photos.shape
         text_mean = torch.from_numpy(np.asarray(bags.mean(axis=0))).float()
         tt = torch.from_numpy((bags.T @ bags).toarray()).float() / rows
@@ -72,7 +72,7 @@ class Cca(Method):
     name = "cca"
 
     @classmethod
-    def candidates(cls, pairs: Pairs, seed: int) -> Iterator["Cca"]:
+    def candidates(cls, pairs: Pairs, seed: int) -> Iterator[Cca]:
         scaling = standardiser(pairs.photos)
         covariances = Covariances.of(pairs.texts.terms, pairs.photos, scaling)
         for ridge in RIDGES:

@@ -33,7 +33,7 @@ class Contrastive(Method):
     name = "contrastive"
 
     @classmethod
-    def candidates(cls, pairs: Pairs, seed: int) -> Iterator["Contrastive"]:
+    def candidates(cls, pairs: Pairs, seed: int) -> Iterator[Contrastive]:
         torch.manual_seed(seed)
         plan = Plan.of(len(pairs.photos))
         members, count = cls(_train_members(pairs, plan)), len(plan.temperatures)

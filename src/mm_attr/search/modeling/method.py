@@ -46,7 +46,7 @@ class Method:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def candidates(cls, pairs: Pairs, seed: int) -> Iterator["Method"]:
+    def candidates(cls, pairs: Pairs, seed: int) -> Iterator[Method]:
         """Yield fitted models, of which validation products choose one."""
         raise NotImplementedError
 

@@ -134,7 +134,7 @@ class SearchModel:
         return publish_folder(self.save_pretrained, repo_id, **options)
 
     @classmethod
-    def from_pretrained(cls, name: str | os.PathLike[str], **options: Any) -> "SearchModel":
+    def from_pretrained(cls, name: str | os.PathLike[str], **options: Any) -> SearchModel:
         """Load a saved search model, or a SigLIP model to search with as it is."""
         with loading(name := os.fspath(name), CURE, **options) as config:
             if config.get("model_type") == "siglip":
@@ -154,7 +154,7 @@ class SearchModel:
             )
 
     @classmethod
-    def _zero_shot(cls, tower: Tower) -> "SearchModel":
+    def _zero_shot(cls, tower: Tower) -> SearchModel:
         config = {"image_size": list(FULL_SIZE), "pretrained": tower.fingerprint()}
         method = ZeroShot(settings={"size": tower.model.config.vision_config.hidden_size})
         return cls(method, PhotoFeatures(config, tower), read_glossary())

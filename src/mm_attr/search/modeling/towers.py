@@ -31,7 +31,7 @@ class Plan:
     cca_shares: tuple[float, ...]
 
     @classmethod
-    def of(cls, pairs: int) -> "Plan":
+    def of(cls, pairs: int) -> Plan:
         if pairs < FEW_PAIRS:  # towers would memorise them, and CCA is as good
             return cls((0.14, 0.14), 256, 12, 0.5, (0.5, 1.0, 2.0))
         return cls((0.08, 0.07, 0.06), 512, 16, 0.0, (0.15, 0.3, 0.5))

@@ -49,7 +49,7 @@ class PhotoFeatures:
             self.network = DenseSift(config["sift_words"])
 
     @classmethod
-    def fit(cls, sample: Sequence[Image.Image], recipe: SearchRecipe) -> "PhotoFeatures":
+    def fit(cls, sample: Sequence[Image.Image], recipe: SearchRecipe) -> PhotoFeatures:
         """Choose the networks and their input size for photos like `sample`."""
         size, name = choose_image_size(sample), recipe.pretrained
         if name is None and recipe.method == "contrastive" and max(size) >= MIN_DINO_SIDE:
@@ -72,7 +72,7 @@ class PhotoFeatures:
     @classmethod
     def load(
         cls, config: Mapping[str, Any], weights: Mapping[str, Tensor], folder: Path
-    ) -> "PhotoFeatures":
+    ) -> PhotoFeatures:
         tower = config["pretrained"] and load_tower(folder / PRETRAINED_FOLDER)
         with torch.device("meta"):  # random weights would take time, and the host's generator
             built = cls(config, tower)

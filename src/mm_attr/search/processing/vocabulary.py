@@ -103,7 +103,7 @@ class Vocabulary:
         bags.sum_duplicates()
         return bags
 
-    def fitted(self, texts: Sequence[str]) -> "Vocabulary":
+    def fitted(self, texts: Sequence[str]) -> Vocabulary:
         """Keep the terms that several of `texts` use, in order of how many do."""
         counts = (self.bags(texts) > 0).sum(axis=0)
         order = np.argsort(-counts, kind="stable")[:MAX_TERMS]

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from mm_attr import __version__
 from mm_attr.attributes.predicting.run import (
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 
 
 Location = str | os.PathLike[str]
-AnyFrame = TypeVar("AnyFrame", bound=Frame)
 
 
 @overload
@@ -47,18 +46,18 @@ def fill(
     model: ModelSource | None,
     out: Location,
     layout: Layout | None = None,
-    recipe: "Recipe | None" = None,
+    recipe: Recipe | None = None,
     **options: Any,
 ) -> FillSummary: ...
 
 
 @overload
-def fill(
+def fill[AnyFrame: Frame](
     catalogue: AnyFrame,
     model: ModelSource | None,
     out: None = None,
     layout: Layout | None = None,
-    recipe: "Recipe | None" = None,
+    recipe: Recipe | None = None,
     **options: Any,
 ) -> AnyFrame: ...
 
@@ -68,7 +67,7 @@ def fill(  # type: ignore[misc]
     model: ModelSource | None,
     out: Location | None = None,
     layout: Layout | None = None,
-    recipe: "Recipe | None" = None,
+    recipe: Recipe | None = None,
     *,
     inputs: str | None = None,
     precision: float = DEFAULT_PRECISION,
@@ -148,7 +147,7 @@ class _Job:
             source.check_changes(self.outputs.changes.path)
         return source
 
-    def learn(self, recipe: "Recipe | None") -> Path:
+    def learn(self, recipe: Recipe | None) -> Path:
         """Train the model beside the output, unless an interrupted fill has just done so."""
         if self.outputs.changes:
             self._open(None)

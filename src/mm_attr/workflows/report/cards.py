@@ -52,7 +52,7 @@ class Card:
         photo: Image.Image | None,
         prediction: Prediction,
         attribute: str,
-    ) -> "Card":
+    ) -> Card:
         return cls(
             text,
             attribute,

@@ -43,7 +43,7 @@ class Tables(NamedTuple):
     totals: Tensor
     meanings: Tensor
 
-    def to(self, device: torch.device) -> "Tables":
+    def to(self, device: torch.device) -> Tables:
         return Tables(*(table.to(device) for table in self))
 
 

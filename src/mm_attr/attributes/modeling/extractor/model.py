@@ -143,7 +143,7 @@ class SpanExtractor(PreTrainedModel):
             return counted
         read = self.by_context(words)
         return SpanOutput(
-            *map(torch.lerp, counted.to_tuple(), read.to_tuple(), [CONTEXT_SHARE] * 2)
+            *map(torch.lerp, counted.to_tuple(), read.to_tuple(), [CONTEXT_SHARE] * 2, strict=True)
         )
 
     def by_lexicon(

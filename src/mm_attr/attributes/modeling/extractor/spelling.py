@@ -45,7 +45,7 @@ class Habits:
     units: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def learn(cls, labels: Iterable[str], sources: Sequence[tuple[str, str]]) -> "Habits":
+    def learn(cls, labels: Iterable[str], sources: Sequence[tuple[str, str]]) -> Habits:
         """`sources` pairs labels with the words that stood for them in their texts."""
         if _follows_text(sources):
             return cls(follows_text=True)

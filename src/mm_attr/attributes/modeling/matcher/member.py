@@ -78,7 +78,7 @@ class Matcher(Fitted, LabelScorer):
         }
 
     @classmethod
-    def from_description(cls, schema: Schema, saved: Mapping[str, Any]) -> "Matcher":
+    def from_description(cls, schema: Schema, saved: Mapping[str, Any]) -> Matcher:
         """Build an empty one, for saved weights to be loaded into."""
         text, photo = (
             saved[name] and AutoModel.from_config(AutoConfig.for_model(**saved[name]))
@@ -92,7 +92,7 @@ class Matcher(Fitted, LabelScorer):
             matcher.get_submodule(path).register_buffer(name, empty)
         return matcher
 
-    def train(self, mode: bool = True) -> "Matcher":
+    def train(self, mode: bool = True) -> Matcher:
         return super().train(False)  # its encoders are frozen
 
     @torch.no_grad()

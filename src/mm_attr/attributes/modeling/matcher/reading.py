@@ -38,13 +38,11 @@ class Reading:
     def __len__(self) -> int:
         return len(self.photos)
 
-    def __getitem__(self, rows: Tensor | slice) -> "Reading":
+    def __getitem__(self, rows: Tensor | slice) -> Reading:
         return Reading(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @classmethod
-    def empty(
-        cls, products: int, photo: PhotoHalf | None, text: SentenceNetwork | None
-    ) -> "Reading":
+    def empty(cls, products: int, photo: PhotoHalf | None, text: SentenceNetwork | None) -> Reading:
         """What these encoders make of products that have nothing."""
         grams = torch.zeros(products, 1, dtype=torch.int32)
         photos = torch.zeros(products, photo.size if photo else BLOCKS)
@@ -53,14 +51,14 @@ class Reading:
         )
 
     @classmethod
-    def join(cls, parts: Sequence["Reading"]) -> "Reading":
+    def join(cls, parts: Sequence[Reading]) -> Reading:
         def joined(tensors: list[Tensor]) -> Tensor:
             width = max(tensor.shape[-1] for tensor in tensors)
             return torch.cat([functional.pad(x, (0, width - x.shape[-1])) for x in tensors])
 
         return cls(*(joined([getattr(part, f.name) for part in parts]) for f in fields(cls)))
 
-    def to(self, device: torch.device) -> "Reading":
+    def to(self, device: torch.device) -> Reading:
         return Reading(*(getattr(self, field.name).to(device) for field in fields(self)))
 
     @property
@@ -77,7 +75,7 @@ class Reading:
         with_text = torch.where(self.has_photo, INPUTS.index("both"), INPUTS.index("text"))
         return with_text.where(self.has_text, INPUTS.index("image"))
 
-    def only(self, inputs: str) -> "Reading":
+    def only(self, inputs: str) -> Reading:
         if inputs == "image":
             return replace(
                 self,

@@ -49,7 +49,7 @@ class Example:
     def text_of(self, text: str, start: int, length: int) -> str:
         return text[self.words[start, w.START] : self.words[start + length - 1, w.END]]
 
-    def cropped(self, generator: random.Random) -> "Example":
+    def cropped(self, generator: random.Random) -> Example:
         """Keep of a long text its opening, the words around its values, and a stretch by chance."""
         if len(self.words) <= CROP_WORDS:
             return self
@@ -70,7 +70,7 @@ class Example:
         swaps: float,
         removals: float,
         generator: random.Random,
-    ) -> "Example":
+    ) -> Example:
         """Exchange some values for those of other products, and take some out of the text.
 
         The donors are of the same fold, so that the lexicon knows no more of them than of this one.
@@ -112,7 +112,7 @@ class Batch:
     @classmethod
     def of(
         cls, examples: Sequence[Example], attributes: int, longest: int, device: torch.device
-    ) -> "Batch":
+    ) -> Batch:
         words = padded([example.words for example in examples])
         members = np.zeros((*words.shape[:2], longest, attributes), dtype=np.int8)
         labelled = np.zeros((len(words), attributes), dtype=bool)

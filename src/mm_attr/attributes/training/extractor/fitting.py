@@ -37,7 +37,7 @@ class Schedule:
     own_pull: float = 5.0
     decay: float = 0.01
 
-    def slowed(self, factor: float, steps: int) -> "Schedule":
+    def slowed(self, factor: float, steps: int) -> Schedule:
         rates = ("encoder_rate", "head_rate")
         slower: dict[str, Any] = {name: factor * getattr(self, name) for name in rates}
         return replace(self, steps=steps, **slower)

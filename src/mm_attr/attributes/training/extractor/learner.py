@@ -60,7 +60,7 @@ class ExtractorLearner:
         distinct = list(dict.fromkeys(self.groups))
         self.ranks = {distinct[index]: rank for rank, index in enumerate(shuffled(distinct))}
         self.reader = w.WordReader(encoder.tokenizer)
-        examples = map(self._example, self.products, self.groups)
+        examples = map(self._example, self.products, self.groups, strict=True)
         self.examples = {row: e for row, e in enumerate(examples) if e.cells and len(e.words)}
 
     def _example(self, product: Product, group: object) -> Example:

@@ -40,7 +40,7 @@ class CopyPlan:
     shared: list[str]
 
     @classmethod
-    def of(cls, source: Splits, recipe: Recipe) -> "CopyPlan | None":
+    def of(cls, source: Splits, recipe: Recipe) -> CopyPlan | None:
         if recipe.preset != AUTO or recipe.builds_network or recipe.inputs == "image":
             return None
         rows, (attributes, path) = source.products, label_names(source.products)

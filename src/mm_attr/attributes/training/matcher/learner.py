@@ -72,7 +72,7 @@ class MatcherLearner:
         labelled: Dataset,
         unlabelled: Dataset | None,
         encoders: Recipe | Pretrained,
-    ) -> "MatcherLearner":
+    ) -> MatcherLearner:
         rows = labelled.select(spread(len(labelled), MAX_LABELLED))
         sample = unlabelled.select(spread(len(unlabelled), MAX_UNLABELLED)) if unlabelled else []
         others = list(products_in(sample))
@@ -82,7 +82,7 @@ class MatcherLearner:
         listed = set(schema.names if len(rows) < len(labelled) else lists)
         return cls(schema, lists, rows, others, listed, encoders)
 
-    def trial(self, size: int) -> "MatcherLearner":
+    def trial(self, size: int) -> MatcherLearner:
         """Return a learner of so few products that their photos cost little."""
         rows = self.rows.select(spread(len(self.rows), size))
         return replace(self, rows=rows, others=[], problems=Problems(quiet=True))
@@ -155,7 +155,7 @@ class Matched:
     fitting: Fitting
 
     @classmethod
-    def fit(cls, learner: MatcherLearner, recipe: Recipe, with_photos: bool = True) -> "Matched":
+    def fit(cls, learner: MatcherLearner, recipe: Recipe, with_photos: bool = True) -> Matched:
         fitting = learner.fit(with_photos)
         learner.problems.log_totals()
         return cls(learner.rows, learner.alone(fitting.matcher, recipe), fitting)

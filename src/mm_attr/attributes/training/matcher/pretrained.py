@@ -32,7 +32,7 @@ class Pretrained:
     captions: TextEncoder | Matcher | None  # a matcher has those of the values that it knew
 
     @classmethod
-    def kept_by(cls, predictor: AttributePredictor, with_photos: bool) -> "Pretrained":
+    def kept_by(cls, predictor: AttributePredictor, with_photos: bool) -> Pretrained:
         """A fit moves its encoders between devices, which a predictor's own must not be."""
         matcher, processor = predictor.model.encoder.matcher, predictor.processor
         matcher = matcher if predictor.model.device.type == "cpu" else deepcopy(matcher).cpu()
@@ -41,7 +41,7 @@ class Pretrained:
         return cls(text, photo, processor.tower_size or list(FULL_SIZE), photo and matcher)
 
     @classmethod
-    def load(cls, recipe: Recipe, texts: Sequence[str]) -> "Pretrained":
+    def load(cls, recipe: Recipe, texts: Sequence[str]) -> Pretrained:
         text = photo = None
         if recipe.inputs != "image":
             text = _sentence_encoder(recipe.text_encoder or ENGLISH_ENCODER)

@@ -20,7 +20,7 @@ class Candidate:
     has_rows: bool
 
     @classmethod
-    def find(cls, entry: SheetEntry, top: list[Row], expected: Collection[str]) -> "Candidate":
+    def find(cls, entry: SheetEntry, top: list[Row], expected: Collection[str]) -> Candidate:
         possible = range(min(len(top), MAX_LINES_ABOVE_HEADER + 1))
         index = max(possible, key=lambda i: header_rank(top[i].texts, i, expected))
         header, keys = top[index], {*map(column_key, expected)}
@@ -35,7 +35,7 @@ class Candidate:
     def rank(self) -> tuple[int, ...]:
         return len(self.known), self.has_rows, len(self.header.texts)
 
-    def has_products_like(self, best: "Candidate") -> bool:
+    def has_products_like(self, best: Candidate) -> bool:
         """A sheet of notes shares one column at most, and a sheet of lists only attributes."""
         shared = self.known.keys() & best.known.keys()
         if len(shared) < 2:

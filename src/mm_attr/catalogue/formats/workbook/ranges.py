@@ -31,7 +31,7 @@ class Range(NamedTuple):
     bottom: int
 
     @classmethod
-    def parse(cls, reference: str) -> "Range | None":
+    def parse(cls, reference: str) -> Range | None:
         if not (found := RANGE.fullmatch(reference)):
             return None
         left, top, right, bottom = found.groups()

@@ -57,7 +57,7 @@ class NumberFormat:
     width: int = 0  # the format 000 shows 7 as 007
 
     @classmethod
-    def parse(cls, id_: str, code: str, epoch: datetime) -> "NumberFormat":
+    def parse(cls, id_: str, code: str, epoch: datetime) -> NumberFormat:
         code = code[:MAX_FORMAT_CHARACTERS]
         positive = code.partition(";")[0]
         is_date = re.search("[dmhys]", LITERAL.sub("", positive), re.IGNORECASE)
@@ -84,7 +84,7 @@ class NumberFormat:
                 return str((epoch + elapsed).time())
             # Excel counts a 29 February 1900, which never was.
             return str(epoch + elapsed + DAY * (epoch == EPOCH_1900 and 0 < serial < 60))
-        except (OverflowError, ValueError):
+        except OverflowError, ValueError:
             return "#VALUE!"
 
     def stored(self, kind: str, text: str) -> str | None:
