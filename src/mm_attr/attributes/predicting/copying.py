@@ -26,6 +26,7 @@ from mm_attr.schema.values import value_key
 BATCH_WORDS = 1024
 QUOTED_WORDS = 4  # on each side of a value
 SURELY_UNSTATED, LIKELY_NONE = 0.99, 0.6
+PLAINLY_STATED = 4.0  # log odds of a span, past which it is no more like the labelled ones
 LISTED_SHARE = 0.5  # of a value's chance, above which the chain answers for it
 
 Copies = dict[str, Estimate]
@@ -112,7 +113,7 @@ def _estimate(stated: Stated, column: Column, alternatives: int) -> Estimate:
         stated.options[:chosen],
         stated.options[chosen:][:alternatives],
         none,
-        min((span.odds for span in stated.spans), default=None),
+        min(PLAINLY_STATED, *(span.odds for span in stated.spans)) if stated.spans else None,
         is_copied=True,
     )
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import regex
 
@@ -11,8 +12,13 @@ from mm_attr.attributes.modeling.extractor.words import NUMERAL, spaced
 from mm_attr.schema.values import fold
 
 MIN_EXAMPLES, MIN_SHARE = 3, 0.95  # for a habit
+MIN_VARIED = 8  # spellings that a tidy catalogue would not have
 QUANTITY = regex.compile(rf"(?<![\p{{L}}\d])({NUMERAL})( ?)(\p{{L}}+)(?![\p{{L}}\d])")
 LETTERS = regex.compile(r"[\p{L}\p{M}]+(?:['\u2019]\p{L}+)?")
+
+type Sources = Sequence[
+    tuple[str, str]
+]  # labels, each with the words that stood for it in its text
 
 
 def _capitalised(found: regex.Match[str]) -> str:
@@ -45,9 +51,10 @@ class Habits:
     units: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def learn(cls, labels: Iterable[str], sources: Sequence[tuple[str, str]]) -> Habits:
-        """`sources` pairs labels with the words that stood for them in their texts."""
-        if _follows_text(sources):
+    def learn(cls, labels: Iterable[str], sources: Sources, others: Sequence[Sources] = ()) -> Self:
+        """A column that was never tidied is taken to be like the catalogue's `others`."""
+        is_as_found = all(label == words for label, words in sources)
+        if _follow_text([sources], 2) or (is_as_found and _follow_text(others, MIN_VARIED)):
             return cls(follows_text=True)
         distinct = set(labels)
         quantities = [found for label in distinct for found in QUANTITY.findall(label)]
@@ -106,10 +113,9 @@ def _usual(found: Sequence[str], least: int) -> str | None:
     return commonest if count >= MIN_SHARE * len(found) else None
 
 
-def _follows_text(sources: Sequence[tuple[str, str]]) -> bool:
-    spellings = defaultdict[str, set[str]](set)
-    for label, _ in sources:
-        spellings[spaced(label)].add(label)
-    tidied = sum(label != words for label, words in sources)
-    varied = sum(len(found) - 1 for found in spellings.values())
-    return varied >= 2 and tidied <= (1 - MIN_SHARE) * len(sources)
+def _follow_text(columns: Sequence[Sources], least_varied: int) -> bool:
+    pairs = [pair for sources in columns for pair in sources]
+    spellings = ({label for label, _ in sources} for sources in columns)
+    varied = sum(len(labels) - len(set(map(spaced, labels))) for labels in spellings)
+    tidied = sum(label != words for label, words in pairs)
+    return varied >= least_varied and tidied <= (1 - MIN_SHARE) * len(pairs)

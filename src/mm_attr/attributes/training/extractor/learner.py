@@ -21,7 +21,7 @@ from mm_attr.attributes.training.extractor.counting import FOLDS, count_clues
 from mm_attr.attributes.training.extractor.examples import Cell, Example
 from mm_attr.attributes.training.extractor.fitting import Schedule, fit_context, fit_lexicon
 from mm_attr.attributes.trust.curves import MIN_CELLS
-from mm_attr.catalogue.dataset import products_in
+from mm_attr.catalogue.dataset import products_in, spread
 from mm_attr.catalogue.splits import group_numbers, shuffled
 from mm_attr.encoders.processes import start_processes
 from mm_attr.encoders.sentences import SentenceEncoder
@@ -37,7 +37,7 @@ HELD_OUT_SHARE, MIN_HELD_OUT_CELLS, MAX_HELD_OUT = 0.15, 120, 1000
 OWN_CURVE_CELLS = 40
 QUICK = Schedule(0, head_rate=0.03, swaps=0, removals=0, own_pull=2, shared_pull=0.2)
 TUNING = Schedule(0)
-TAIL_PASSES, TAIL_RATE = 3, 0.4
+TAIL_SHARE, TAIL_RATE = 0.15, 0.5  # of the steps and of the rates before it
 MIN_TUNING_STEPS, TUNING_PASSES, MAX_TUNING_STEPS = 400, 12, 2500
 
 
@@ -99,7 +99,7 @@ class ExtractorLearner:
         for index, name in enumerate(self.names):
             attribute = self.schema[name]
             values, none = [value for value in attribute.values if value], kinds[index, False]
-            habits = Habits.learn(values, sources[index])
+            habits = Habits.learn(values, sources[index], list(sources.values()))
             share = none / (none + kinds[index, True] + 0.5)
             columns.append(Column(name, values, attribute.is_set, habits, round(share, 3)))
         return columns
@@ -135,9 +135,9 @@ class ExtractorLearner:
         fit_context(tuned.to(device), training, replace(TUNING, steps=steps), seed)
         held_out = self._copies(tuned, rows, tables)
         # The held-out rows have done their work, and are too many to go unlearnt.
-        tail = [self.examples[row] for row in rows] + training[: len(rows)]
-        steps = math.ceil(TAIL_PASSES * len(tail) / TUNING.batch_size)
-        fit_context(tuned, tail, TUNING.slowed(TAIL_RATE, steps), seed)
+        tail = [self.examples[row] for row in rows]
+        tail += [training[index] for index in spread(len(training), len(rows))]
+        fit_context(tuned, tail, TUNING.slowed(TAIL_RATE, math.ceil(TAIL_SHARE * steps)), seed)
         return Copied(tuned, held_out)
 
     def seldom_held_out(self, copied: Copied) -> list[str]:
