@@ -154,7 +154,8 @@ class Asker:
 
         # The attributes take turns, so that the model learns one while a person looks at another.
         labels = np.isin(board.states, (State.GIVEN, State.DECIDED)).sum(axis=0)
-        column = int(np.where(mask.any(axis=0), labels, np.inf).argmin())
+        left = mask.sum(axis=0)
+        column = int((left / (1 + labels + left)).argmax())
         rows = mask[:, column].nonzero()[0]
         size = int(np.clip(labels[column], FIRST_SCREEN, SCREEN))
         rows = _grouped(

@@ -9,7 +9,7 @@ from mm_attr.attributes.trust.policy import Policy
 from mm_attr.review.board import Board, Cell, Guess, State
 from mm_attr.schema.product import Product
 
-ALTERNATIVES = 5
+ALTERNATIVES = 6
 
 
 def as_known(board: Board, row: int) -> Product:

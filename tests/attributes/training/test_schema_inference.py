@@ -92,3 +92,10 @@ def test_a_saved_schema_keeps_both_spellings_of_a_number_as_labels():
 def test_a_datasets_path_has_the_same_depth_limit():
     with pytest.raises(InputError, match="33 levels"):
         infer_schema(labelled([{"path": [["a"] * 33]}] * 10, "path"))
+
+
+@pytest.mark.parametrize(("unbranded", "scopes"), [(0, 1), (60, 0)])
+def test_a_column_that_is_often_blank_is_no_category(unbranded, scopes):
+    rows = [{"brand": "Acme", "fit": fit} for fit in ("Slim", "Loose")] * 15
+    rows += [{"brand": "Bolt", "fit": None}] * 30 + [{"brand": None, "fit": "Slim"}] * unbranded
+    assert len(infer_schema(labelled(rows)).scopes) == scopes

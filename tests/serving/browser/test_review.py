@@ -61,7 +61,7 @@ def decided(folder):
 
 def test_a_grid_is_decided_from_the_keyboard_and_undone(visit, tmp_path):
     draw_shop(tmp_path)
-    page = visit(tmp_path)
+    page = visit(tmp_path, viewport={"width": 800, "height": 600})
     answered(page, lambda: page.locator("[data-filter=colour]").click())
     cells = page.locator("[data-cell]")
     expect(cells.locator("img").first).to_have_js_property("naturalWidth", 64)
@@ -69,6 +69,9 @@ def test_a_grid_is_decided_from_the_keyboard_and_undone(visit, tmp_path):
     offered = cells.nth(1).locator("[data-offer]").first.get_attribute("data-offer")
     for key in ("Space", "ArrowRight", "Alt+1"):
         page.keyboard.press(key)
+    page.keyboard.press("Enter")  # the last of them are out of sight
+    expect(page.get_by_role("status")).to_contain_text("more below")
+    cells.last.scroll_into_view_if_needed()
     press(page, "Enter")
     assert decided(tmp_path) == [offered, *shown[2:]]
     press(page, "Control+z")

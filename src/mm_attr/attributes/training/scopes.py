@@ -14,6 +14,7 @@ from mm_attr.schema.values import path_nodes
 # Nats by which "some categories never have it" must explain the blanks better than chance does.
 MIN_EVIDENCE = 6.0
 MIN_SURPRISE = 3.0  # nats, that none of one category's products has it
+MIN_CATEGORISED = 0.8  # of the products that have it. A column that is mostly blank sorts nothing.
 
 Counts = Mapping[str, tuple[int, int]]  # by category: the products, and those that have a value
 
@@ -44,6 +45,9 @@ def _learnt(schema: Schema, rows: LabelCounts, child: Attribute) -> Iterator[tup
     """Yield a scope, with its evidence, for each earlier attribute that can serve as a category."""
     for parent in schema.attributes[: schema.attributes.index(child)]:
         if parent.is_open or (parent.is_set and not parent.is_path):
+            continue
+        filled = [(any(labels[parent.name]), n) for labels, n in rows if any(labels[child.name])]
+        if sum(n for has, n in filled if has) < MIN_CATEGORISED * sum(n for _, n in filled):
             continue
         counts = _counts(schema, rows, parent, child.name, with_ancestors=parent.is_path)
         levels: dict[int, dict[str, tuple[int, int]]] = {}

@@ -3,14 +3,14 @@ import { valueEditor } from "./editor.js";
 import { ask, report } from "./requests.js";
 
 const SEEN_AFTER_MS = 300; // a second click or key that comes sooner was meant for the last screen
-const POLL_MS = 1500;
+const SEEN_PIXELS = 50, POLL_MS = 1500;
 
 export function review(section) {
   const result = section.querySelector(".result"), bar = section.querySelector(".bar");
   const reviewer = (localStorage.reviewer ??= crypto.getRandomValues(new Uint32Array(2)).join("-"));
   const view = { mode: "grid", status: "open", attribute: "", category: "", search: "", page: 0 };
   const marks = new Map();
-  let cursor, busy = false, shownAt = 0, poll, typing;
+  let cursor, busy = false, hasSeenAll = false, shownAt = 0, poll, typing;
 
   const cells = () => [...result.querySelectorAll("[data-cell]")];
   const picked = () => cells().filter((cell) => cell.classList.contains("picked"));
@@ -56,6 +56,7 @@ export function review(section) {
     bar.querySelector("[data-action=undo]").disabled = undo !== "true";
     redraw();
     scrollTo(0, 0);
+    hasSeenAll = false;
     watch();
     return true;
   }
@@ -70,6 +71,11 @@ export function review(section) {
       const { html } = await ask("progress", "page/review/progress");
       if (html) { result.querySelector(".progress").outerHTML = html; watch(); }
     }, POLL_MS);
+  }
+
+  function noteWhatIsSeen() {
+    const last = [...result.querySelectorAll(".card[data-asked]")].at(-1);
+    return (hasSeenAll ||= !last || last.getBoundingClientRect().top + SEEN_PIXELS < bar.getBoundingClientRect().top);
   }
 
   const isReady = () => !busy && performance.now() - shownAt > SEEN_AFTER_MS;
@@ -101,7 +107,11 @@ export function review(section) {
   const actions = {
     accept() {
       const said = cells().map(answer).filter(Boolean);
-      if (isReady() && said.length) { editor.close(); send("decide", { said }); }
+      if (!isReady() || !said.length) return;
+      editor.close();
+      if (noteWhatIsSeen()) return send("decide", { said });
+      say("There is more below. Accept when you have seen it all.");
+      scrollBy(0, 0.8 * bar.getBoundingClientRect().top);
     },
     undo: () => isReady() && send("undo"),
     none: () => mark(targets(), { kind: "decided", value: "" }),
@@ -186,6 +196,7 @@ export function review(section) {
     event.preventDefault();
     if (!event.repeat || key.startsWith("Arrow")) act();
   });
+  addEventListener("scroll", noteWhatIsSeen);
   addEventListener("beforeunload", (event) => { if (marks.size) event.preventDefault(); });
   for (const field of section.querySelectorAll(".tools [name]")) view[field.name] = field.value; // a reload keeps them
   send("show");

@@ -59,7 +59,7 @@ def page_routes(service: Service) -> APIRouter:
             card=card,
             prediction=prediction,
             decision=decision,
-            is_unlike=UNLIKE in decision.left.values(),
+            unlike=[name for name, reason in decision.left.items() if reason == UNLIKE],
         )
 
     @router.post("/page/search")

@@ -13,7 +13,7 @@ from mm_attr.review.placing import title_of
 from mm_attr.review.workbench import Workbench
 from mm_attr.schema.product import TEXT_SEPARATOR
 
-OFFERED = 4
+OFFERED = 6
 UNCONFIRMED = (State.OPEN, State.SKIPPED, State.WRITTEN, State.SURE)
 
 

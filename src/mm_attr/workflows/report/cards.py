@@ -15,6 +15,7 @@ from mm_attr.attributes.predicting.attention import attention_for
 from mm_attr.attributes.predicting.predictor import AttributePredictor
 from mm_attr.catalogue.photos.downloads import PhotoDownloader
 from mm_attr.catalogue.photos.opening import open_photo, try_photos
+from mm_attr.catalogue.shops.metafields import short_name
 from mm_attr.schema.product import Photo
 
 SHOWN_SIDE = 320
@@ -25,6 +26,7 @@ def _templates() -> Environment:
     environment = Environment(loader=PackageLoader("mm_attr", "."), autoescape=True)
     environment.filters["percent"] = lambda x: "n/a" if x is None else f"{100 * x:.1f}%"
     environment.filters["thousands"] = "{:,}".format
+    environment.filters["short"] = short_name
     return environment
 
 
