@@ -56,3 +56,12 @@ def test_search_on_large_photos_reads_dinov2(tmp_path, monkeypatch):
     assert json.loads((model / "pretrained" / "config.json").read_text())["model_type"] == "dinov2"
     scores = evaluate_search(drawings.draw_catalogue(tmp_path / "new", 40, seed=1), model)
     assert scores["photo_recall"]["5"] > 4 * scores["baselines"]["random"]["photo_recall"]["5"]
+
+
+def test_the_extractor_copies_a_new_brand_and_size():
+    brands = ["Folgers", "Lavazza", "Peet's", "Illy", "Nescafe", "Kicking Horse", "Tim Hortons"]
+    titles = [f"{brand} Ground Coffee, {8 + size}oz Bag" for size, brand in enumerate(brands)]
+    sizes = [f"{8 + size} oz" for size in range(6)]
+    rows = pd.DataFrame({"title": titles, "brand": [*brands[:6], ""], "size": [*sizes, ""]})
+    filled = fill(rows, None, None, Layout(["brand", "size"]), precision=0)
+    assert list(filled.iloc[-1])[1:] == ["Tim Hortons", "14 oz"]

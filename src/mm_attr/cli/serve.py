@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,7 @@ def serve(
     """Serve a JSON API, and a page for trying, searching and reviewing."""
     server = import_extra("mm_attr.serving.app", "serve")
     server.check_access(host, token)
-    server.run(
-        server.create_app(model, index, review, layout, inputs=inputs, token=token), host, port
-    )
+    app = server.create_app(model, index, review, layout, inputs=inputs, token=token)
+    # While a review learns, a request waits this long for the interpreter after each system call.
+    sys.setswitchinterval(0.0005)
+    server.run(app, host, port)

@@ -1,7 +1,6 @@
 """Which cells to show a reviewer next."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -85,9 +84,9 @@ class Asker:
             mask &= fits[board.value_ids[:, :1]]
         return mask & self._found(view.search)[:, None] if view.search else mask
 
-    def offer_again(self, reviewer: str, cells: Iterable[Cell | None]) -> None:
+    def offer_again(self, reviewer: str, cells: list[Cell]) -> None:
         """After an undo, the next screen is the one that was undone."""
-        self._again[reviewer] = [cell for cell in cells if cell]
+        self._again[reviewer] = cells
 
     def screen(self, reviewer: str, view: View) -> Screen:
         """Open cells are the reviewer's alone for some minutes, or until their next screen."""

@@ -93,9 +93,9 @@ class Places:
         for row, (product, whole) in enumerate(zip(products, wholes, strict=True)):
             seen[whole] += 1
             own = product.id, title_of(product.text), names[row + 1], row + 1
-            unique = (mark * (counts[mark] == 1) for mark in (photos[row], rests[row]))
+            photo, rest = (mark * (counts[mark] == 1) for mark in (photos[row], rests[row]))
             twin, place = f"{seen[whole]}/{counts[whole]}", _mark(names[row], "", names[row + 2])
-            found.append(Identity(*own, whole, twin, *unique, place))
+            found.append(Identity(*own, whole, twin, photo, rest, place))
         return found
 
     @cached_property

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from mm_attr.review import typed
 from mm_attr.review.board import Cell, Guess, State
 from mm_attr.review.file import beside
 from mm_attr.review.guessing import guess_products
+from mm_attr.review.ledger import Ledger
 from mm_attr.review.merging import Location, merged_texts, reviewed_name, write_merged
 from mm_attr.review.opening import filled_catalogue, open_review
 from mm_attr.review.record import Answer, DecisionRecord, Kind, Written
@@ -97,16 +97,9 @@ class ReviewSession:
     def _place_answers(self) -> None:
         self._versions[2], answers = self.record.version(), self.record.answers()
         rows = self.opened.places.find_all(each.product for each in answers)
-        self._cells = {
-            a.number: self.opened.cell(rows.get(a.product), a.attribute) for a in answers
-        }
-        self._answers = {answer.number: answer for answer in answers}
-        by_cell: dict[Cell, list[Answer]] = defaultdict(list, {c: [] for c in self.board.answers})
+        self.ledger = Ledger(self.board)
         for answer in answers:
-            if cell := self._cells[answer.number]:
-                by_cell[cell].append(answer)
-        for cell, found in by_cell.items():
-            self.board.set_answers(cell, found)
+            self.ledger.add(self.opened.cell(rows.get(answer.product), answer.attribute), answer)
         self.changes += 1
 
     def _take_typed(self) -> None:
@@ -135,21 +128,7 @@ class ReviewSession:
         rows = {cell[0] for cell, _ in answers if cell}
         saved = self.record.add([each for _, each in answers], self._keys(rows), lines)
         for (cell, _), answer in zip(answers, saved, strict=True):
-            self._cells[answer.number], self._answers[answer.number] = cell, answer
-            if cell:
-                self.board.set_answers(cell, [*self.board.answers[cell], answer])
-        self._changed(rows)
-
-    def cells_of(self, answers: Iterable[Answer]) -> list[Cell | None]:
-        return [self._cells[answer.number] for answer in answers]
-
-    def _remove(self, answers: Sequence[Answer]) -> None:
-        cells = self.cells_of(answers)
-        self.record.remove(answers, self._keys(rows := {cell[0] for cell in cells if cell}))
-        for cell, answer in zip(cells, answers, strict=True):
-            del self._answers[answer.number]
-            if cell:
-                self.board.set_answers(cell, [a for a in self.board.answers[cell] if a != answer])
+            self.ledger.add(cell, answer)
         self._changed(rows)
 
     def _keys(self, rows: Iterable[int]) -> list[str]:
@@ -160,8 +139,7 @@ class ReviewSession:
             self.board.unsettle(row)
         self.stale |= rows
         self.changes += 1
-        numbers = self._answers.keys()
-        self._versions[2] = [(len(numbers), max(numbers, default=None))]
+        self._versions[2] = self.ledger.version
 
     def cell(self, key: str, attribute: str) -> Cell:
         if not (cell := self.opened.cell(self.opened.rows.get(key), attribute)):
@@ -202,16 +180,16 @@ class ReviewSession:
         kind = Kind.SKIPPED if value is None else Kind.DECIDED
         self.say([Said(key, attribute, kind, value or "", is_new=True)])
 
-    def last_step(self, reviewer: str = "") -> list[Answer]:
-        own = (a for a in reversed(self._answers.values()) if a.reviewer == reviewer)
-        step = next((answer.step for answer in own), None)
-        return [answer for answer in self._answers.values() if answer.step == step]
-
-    def undo(self, reviewer: str = "") -> int:
-        """Take back a reviewer's own last step, and return its number of cells."""
-        if answers := self.last_step(reviewer):
-            self._remove(answers)
-        return len(answers)
+    def undo(self, reviewer: str = "") -> list[Cell]:
+        """Take back a reviewer's own last step, and return its cells."""
+        if not (answers := self.ledger.last_step(reviewer)):
+            return []
+        cells = [cell for answer in answers if (cell := self.ledger.cells[answer.number])]
+        self.record.remove(answers, self._keys(rows := {row for row, _ in cells}))
+        for answer in answers:
+            self.ledger.remove(answer)
+        self._changed(rows)
+        return cells
 
     def settle(self, guesses: Mapping[int, Mapping[Cell, Guess]]) -> None:
         """Take new guesses for some products, unless someone has answered for them since."""
@@ -252,36 +230,12 @@ class ReviewSession:
         kinds = {"left": State.OPEN, "decided": State.DECIDED, "skipped": State.SKIPPED}
         return {name: counts[state] for name, state in kinds.items()}
 
-    def spot_check(self) -> tuple[int, int]:
-        """How many written cells were drawn at random and checked, and how many were right."""
-        checks = {self._cells[n]: a for n, a in reversed(self._answers.items()) if a.is_check}
-        right = [
-            last.kind == Kind.DECIDED
-            and self.board.values[cell[1]].bears_out(last.value, a.replaces)
-            for cell, a in checks.items()
-            if cell and (last := self.board.last_answer(cell)) and last.kind != Kind.SKIPPED
-        ]
-        return len(right), sum(right)
-
     def unplaced(self) -> list[str]:
         """Describe each decision that is kept, but that the merged catalogue will not have."""
-        board, last, notes = self.board, {}, []
-        for number, answer in self._answers.items():
-            last[self._cells[number] or (answer.product, answer.attribute)] = answer
-        for answer in (a for a in last.values() if a.kind in (Kind.DECIDED, Kind.HELD)):
-            if not (cell := self._cells[answer.number]):
-                cause = f"{self.filled.name} has no such product or attribute."
-            elif answer.kind == Kind.HELD:
-                cause = typed.objection(answer.value, board.values[cell[1]])
-            elif board.states[cell] == State.GIVEN and not board.values[cell[1]].same(
-                answer.value, board.in_file(cell)
-            ):
-                cause = f"The catalogue has since got {board.in_file(cell)!r}, which stays."
-            else:
-                continue
-            product = " ".join(filter(None, [answer.product.id, answer.product.title[:60]]))
-            notes.append(f"{answer.value!r} for {answer.attribute} of {product}: {cause}")
-        return notes
+        return [
+            f"{a.value!r} for {a.attribute} of {a.product.id} {a.product.title:.60}: {cause}"
+            for a, cause in self.ledger.held_back()
+        ]
 
     def merge(
         self, out: Location | None = None, changes: Location | None = None, overwrite: bool = False

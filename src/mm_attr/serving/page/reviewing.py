@@ -52,7 +52,7 @@ def review_routes(service: Service) -> APIRouter:
             categories=bench.asker.categories() if len(board.names) > 1 else [],
             conflicts=[(board.products[rows[each.said.key]], *each) for each in conflicts],
             unplaced=session.unplaced(),
-            can_undo=bool(session.last_step(body.reviewer)),
+            can_undo=bool(session.ledger.last_step(body.reviewer)),
             message=message,
             **progress(bench),
         )
@@ -105,11 +105,8 @@ def review_routes(service: Service) -> APIRouter:
             session.refresh()
             if action == "show":
                 return screen(body)
-            answers = session.last_step(body.reviewer)
-            cells = session.cells_of(answers)
-            message = f"Took back {_cells(session.undo(body.reviewer))}."
-            service.review.asker.offer_again(body.reviewer, cells)
-            return screen(body, message)
+            service.review.asker.offer_again(body.reviewer, cells := session.undo(body.reviewer))
+            return screen(body, f"Took back {_cells(len(cells))}.")
 
     @router.get("/finished")
     def finished() -> Response:

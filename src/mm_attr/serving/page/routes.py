@@ -50,7 +50,7 @@ def page_routes(service: Service) -> APIRouter:
     async def trial(body: messages.Trial) -> str:
         ((prediction, decision),), predictor = await service.predict([body]), service.predictor
         (photo,), names = await service.open_photos([body.photo]), predictor.schema.names
-        name = body.attribute if body.attribute in names else names[0]
+        name = next((name for name in names if name == body.attribute), names[0])
         card = await service.call(
             lambda: Card.build(predictor, body.title or "", photo, prediction, name)
         )

@@ -92,7 +92,7 @@ def shown_cells(bench: Workbench, cells: Sequence[Cell], view: View) -> list[lis
 
 
 def progress(bench: Workbench) -> dict[str, Any]:
-    counts, (checked, right) = bench.session.board.counts(), bench.session.spot_check()
+    counts, (checked, right) = bench.session.board.counts(), bench.session.ledger.spot_check()
     return {
         "counts": {state.name.lower(): count for state, count in counts.items()},
         "check": (right, checked, *wilson_interval(right / checked, checked)) if checked else None,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ class ExtractorConfig(PreTrainedConfig):
 
     @property
     def columns(self) -> list[Column]:
-        return [Column(**a | {"habits": Habits(**a["habits"])}) for a in self.attributes or ()]
+        return [replace(Column(**a), habits=Habits(**a["habits"])) for a in self.attributes or ()]
 
     def describe(self, columns: Sequence[Column], schema: Schema) -> None:
         """Keep what `joined` needs to make `schema` again."""

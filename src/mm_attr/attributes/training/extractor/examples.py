@@ -53,13 +53,13 @@ class Example:
         """Keep of a long text its opening, the words around its values, and a stretch by chance."""
         if len(self.words) <= CROP_WORDS:
             return self
-        kept, first_marks = np.arange(len(self.words)) < CROP_OPENING, {}
+        kept, first_marks = np.arange(len(self.words)) < CROP_OPENING, dict[tuple[int, int], Mark]()
         for mark in self.marks:
             first_marks.setdefault(mark[:2], mark)
         for mark in first_marks.values():
             before, after = (generator.randint(2, 2 * CROP_MARGIN) for _ in range(2))
             kept[max(0, mark.start - before) : mark.end + after] = True
-        length = max(CROP_OPENING, CROP_WORDS - kept.sum())
+        length = max(CROP_OPENING, CROP_WORDS - int(kept.sum()))
         start = generator.randrange(CROP_OPENING, len(self.words) - length + 1)
         kept[start : start + length] = True
         return replace(self, words=self.words[kept])
