@@ -14,11 +14,12 @@ import random
 import tempfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 import typer
@@ -58,10 +59,11 @@ def one_article_each(articles: Path) -> list[Row]:
     return shuffled({row["product_code"]: row for row in shuffled(read(articles))}.values())
 
 
-def review(
+@contextmanager
+def filled(
     rows: list[Row], layout: Layout, inputs: str = "both", values: Sequence[Sequence[str]] = ()
-) -> list[Row]:
-    """Fill a catalogue with default settings, and return the lines of its review file."""
+) -> Iterator[Path]:
+    """Fill a catalogue with default settings, and yield its review file."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         pd.DataFrame(rows).to_csv(folder / "shop.csv", index=False)
@@ -69,7 +71,12 @@ def review(
             layout = replace(layout, values=folder / "values.csv")
             pd.DataFrame(values, columns=["attribute", "value"]).to_csv(layout.values, index=False)
         recipe = Recipe(inputs=inputs)
-        return read(fill(folder / "shop.csv", None, folder / "out.csv", layout, recipe).review)
+        yield fill(folder / "shop.csv", None, folder / "out.csv", layout, recipe).review
+
+
+def review(*arguments: Any, **options: Any) -> list[Row]:
+    with filled(*arguments, **options) as file:
+        return read(file)
 
 
 def score(

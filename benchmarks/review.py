@@ -10,11 +10,8 @@ Settings were chosen on the H&M products of `--first 1800`.
 import re
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
@@ -22,15 +19,24 @@ from unittest.mock import patch
 
 import httpx
 import numpy as np
-import pandas as pd
 import typer
 from fastapi.testclient import TestClient
-from few_labels import CATEGORY, HM, KAGGLE, Row, one_article_each, read, read_shop, shuffled
+from few_labels import (
+    CATEGORY,
+    HM,
+    KAGGLE,
+    Row,
+    filled,
+    one_article_each,
+    read,
+    read_shop,
+    shuffled,
+)
 from matplotlib.figure import Figure
 from reviewer import Page, Reviewer
 from timing import timed
 
-from mm_attr import Layout, ReviewSession, fill
+from mm_attr import Layout, ReviewSession
 from mm_attr.metrics.chains import choice_is_right
 from mm_attr.metrics.tables import markdown_table, percent
 from mm_attr.review.asking import SCREEN, Asker
@@ -43,17 +49,6 @@ COLUMNS += ["Median s to learn"]
 
 Curve = list[tuple[int, int]]
 app = typer.Typer()
-
-
-@contextmanager
-def filled(rows: list[Row], layout: Layout, inputs: str, values: Sequence[Any] = ()) -> Iterator:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        pd.DataFrame(rows).to_csv(folder / "shop.csv", index=False)
-        if values:
-            layout = replace(layout, values=folder / "values.csv")
-            pd.DataFrame(values, columns=["attribute", "value"]).to_csv(layout.values, index=False)
-        yield fill(folder / "shop.csv", None, folder / "out.csv", layout, inputs=inputs).review
 
 
 def simulate(

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from mm_attr.review.board import Board, Cell, State
 from mm_attr.schema.values import PATH_SEPARATOR, fold
 
-SCREEN, FIRST_SCREEN, PRODUCT_SCREEN = 40, 12, 12
+SCREEN, FIRST_SCREEN, PRODUCT_SCREEN = 40, 20, 12
 LEASE_SECONDS = 600
-RANDOM_SHARE = 0.25  # so that the held-out cells are like the others, and not only the hard ones
-MIN_GROUP, MAX_CATEGORIES = 2, 60
+RANDOM_SHARE = 0.75  # so that the held-out cells are like the others, and not only the hard ones
+MIN_GROUP, LABELS_PER_COMPANION, LABELS_PER_SEAT = 2, 20, 12
+MAX_CATEGORIES = 60
 STATUSES = {
     "open": (State.OPEN,),
     "skipped": (State.SKIPPED,),
@@ -134,8 +135,8 @@ class Asker:
     def _worth(self) -> NDArray[np.float32]:
         """A label teaches most where the model doubts, and where no labelled product is near."""
         board = self.board
-        worth = (1 - board.confidences) + (1 - board.familiarities) / 2
-        return np.where(self._draws[0] < RANDOM_SHARE, 2 * self._draws[1], worth)
+        worth = (2 - board.confidences - board.familiarities) / 2
+        return np.where(self._draws[0] < RANDOM_SHARE, self._draws[1], worth)
 
     def _wanted(self, mask: Mask, view: View) -> list[Cell]:
         board, worth = self.board, np.where(mask, self._worth(), 0)
@@ -151,17 +152,18 @@ class Asker:
                 : 1 if view.mode == "cell" else None
             ]
 
-        # The attributes take turns, so that the model learns one while a person looks at another.
-        labels = np.isin(board.states, (State.GIVEN, State.DECIDED)).sum(axis=0)
-        left = mask.sum(axis=0)
-        column = int((left / (1 + labels + left)).argmax())
-        rows = mask[:, column].nonzero()[0]
-        size = int(np.clip(labels[column], FIRST_SCREEN, SCREEN))
-        rows = _grouped(
-            rows, board.value_ids[rows, column], worth[rows, column], size, labels[column]
-        )
-        rows = rows[np.lexsort((-board.confidences[rows, column], board.value_ids[rows, column]))]
-        return [(row, column) for row in rows.tolist()]
+        # While an attribute has few labels it gets a share of a screen, as each teaches much.
+        labels, left = np.isin(board.states, (State.GIVEN, State.DECIDED)).sum(axis=0), mask.sum(0)
+        size, cells = int(np.clip(labels.sum(), FIRST_SCREEN, SCREEN)), []
+        for column in np.argsort(-left / (1 + labels + left), kind="stable").tolist():
+            rows = mask[:, column].nonzero()[0]
+            share = max(-(-size // np.count_nonzero(left)), labels[column] // LABELS_PER_SEAT)
+            if (room := min(share, size - len(cells))) and len(rows):
+                groups, confidences = board.value_ids[:, column], board.confidences[:, column]
+                rows = _grouped(rows, groups[rows], worth[rows, column], room, labels[column])
+                rows = rows[np.lexsort((-confidences[rows], groups[rows]))]
+                cells += [(row, column) for row in rows.tolist()]
+        return cells
 
 
 def _grouped(
@@ -171,13 +173,16 @@ def _grouped(
     size: int,
     labels: int,
 ) -> NDArray[np.intp]:
-    """Take a few from each of many suggestions at first, and whole screens of one later."""
-    most = max(MIN_GROUP, labels // 10)
+    """Each of the worthiest cells brings others of its suggestion: one at first, and later many.
+
+    A suggestion is thus drawn about as often as it is made, which keeps the labels a fair sample.
+    """
+    most = max(MIN_GROUP, labels // LABELS_PER_COMPANION)
     order = np.lexsort((-worth, groups))
     rows, groups, worth = rows[order], groups[order], worth[order]
-    ranks = np.arange(len(rows)) - np.searchsorted(groups, groups)
-    totals = np.bincount(groups, worth * (ranks < most)) * np.sqrt(np.bincount(groups))
-    return rows[np.lexsort((ranks, groups, -totals[groups], ranks // most))[:size]]
+    starts = np.searchsorted(groups, groups)
+    leaders = starts + (np.arange(len(rows)) - starts) // most
+    return rows[np.argsort(-worth[leaders], kind="stable")[:size]]
 
 
 def _size(view: View) -> int:

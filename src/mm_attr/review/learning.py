@@ -31,7 +31,7 @@ from mm_attr.schema.product import Product
 
 logger = logging.getLogger(__name__)
 
-GROWTH = 0.1  # of an attribute's labels, that is worth fitting again for
+GROWTH = 0.05  # of an attribute's labels, that is worth fitting again for
 SETTLED_TOGETHER = 128  # products, for which a reviewer may have to wait
 UNSETTLED = (State.OPEN, State.SURE, State.SKIPPED, State.ABSENT)
 
