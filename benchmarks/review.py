@@ -43,9 +43,9 @@ from mm_attr.review.asking import SCREEN, Asker
 from mm_attr.review.board import State
 from mm_attr.serving.app import create_app
 
-PRODUCTS, QUEUE, TIMED_SCREENS = 600, 100_000, 200
+PRODUCTS, QUEUE, TIMED_SCREENS, MANY_SURE = 600, 100_000, 200, 50
 COLUMNS = ["Cells", "Actions", "Screens", "Became sure", "Of those right %", "All right %"]
-COLUMNS += ["Median s to learn"]
+COLUMNS += ["Sure cells right, at worst %", "Median s to learn"]
 
 Curve = list[tuple[int, int]]
 app = typer.Typer()
@@ -58,7 +58,7 @@ def simulate(
     session = ReviewSession(review, layout=layout, inputs=inputs)
     board, path = session.board, session.run.predictor.schema.path_name
     rows = dict(zip(session.opened.keys, (truth[p.id] for p in board.products), strict=True))
-    curve, sure = [(0, 0)], []
+    curve, sure, on_the_way = [(0, 0)], [], []
 
     def note() -> None:
         decided = {(a.product.id, a.attribute) for a in session.record.answers()}
@@ -67,6 +67,7 @@ def simulate(
             for key, name, value, _ in session.record.settled()
         ]
         curve.append((reviewer.actions, len(decided) + sum(sure)))
+        on_the_way.extend([np.mean(sure)] if len(sure) >= MANY_SURE else [])
 
     with TestClient(create_app(None, None, review, layout, inputs=inputs), "http://localhost") as c:
         (reviewer := Reviewer(c, lambda key, name: rows[key][name])).work(note)
@@ -78,7 +79,8 @@ def simulate(
     ]
     figures = [len(right), reviewer.actions, len(reviewer.waits), len(sure)]
     shares = [percent(np.mean(each)) if each else "" for each in (sure, right)]
-    return [*figures, *shares, f"{median(reviewer.waits):.1f}"], curve
+    lowest = percent(min(on_the_way)) if on_the_way else ""
+    return [*figures, *shares, lowest, f"{median(reviewer.waits):.1f}"], curve
 
 
 def one_at_a_time(review: Path, truth: dict[str, Row], layout: Layout) -> Curve:

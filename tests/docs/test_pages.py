@@ -77,7 +77,8 @@ def shop(catalogue, backbone, tmp_path, monkeypatch):
 @pytest.mark.usefixtures("shop")
 @pytest.mark.parametrize("examples", EXAMPLES, ids=EXAMPLES.get)
 def test_a_page_runs(examples, command):
-    if EXAMPLES[examples].endswith(("serving.md", "scale.md")):  # they use earlier pages' results
+    if EXAMPLES[examples].endswith(("serving.md", "reviewing.md", "scale.md")):
+        # They use earlier pages' results.
         shutil.copytree(FIXTURES / "format-1" / "model", "model")
         fill("products.csv", "model", "filled.csv")
         index_catalogue("other.csv", FIXTURES / "format-1" / "index" / "model", "index")

@@ -47,7 +47,8 @@ def test_an_edited_output_needs_overwrite(shop, command, monkeypatch, name):
     assert "--overwrite" in message
     assert contents(shop) == edited
     command(*FILL, *EXTRAS, "--overwrite")
-    assert contents(shop) == ours
+    record = {shop / "out.decisions.sqlite": None}  # which counts its own changes
+    assert contents(shop) | record == ours | record
 
 
 def test_an_edit_during_the_run_is_kept(shop, monkeypatch):

@@ -119,7 +119,7 @@ def test_a_spot_check_measures_the_written_cells_and_removes_the_wrong_one(tmp_p
 
 
 def test_a_second_fill_shows_in_a_running_server(client, tmp_path):
-    reviewer = Reviewer(client)
+    reviewer = Reviewer(client, attribute="type")
     decided = len(reviewer.post("show"))
     reviewer.say(reviewer.cells)
     fill_shop(tmp_path, [[title, "", "", "Red", ""] for title in TITLES])

@@ -40,7 +40,10 @@ def take_typed_decisions(
     except InputError as error:
         if review.overwrite:
             return
-        raise InputError(f"{review.path} may hold someone's work. {error}") from error
+        raise InputError(
+            f"{review.path} has been edited, and not all of it can be taken in. {error} "
+            "Keep a copy elsewhere, and pass --overwrite."
+        ) from error
     review.accept_edits()
 
 

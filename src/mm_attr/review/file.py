@@ -113,7 +113,4 @@ def check_columns(review: Path) -> None:
     known = set(map(table.find, REVIEW_COLUMNS))
     for column, name in enumerate(table.header):
         if column not in known and any(row[column:][:1] > [""] for row in table.rows()):
-            raise InputError(
-                f"{review} has a column {name!r}, which a new review would lose. "
-                "Keep a copy elsewhere, and pass --overwrite."
-            )
+            raise InputError(f"It has a column {name!r}, which a new review would lose.")

@@ -162,9 +162,9 @@ def test_batches_that_run_at_once_keep_their_order_and_the_callers_threads(predi
 
 def test_a_recipes_inputs_count(catalogue, model_folder, tiny_recipe, tmp_path):
     arguments = catalogue, None, tmp_path / "out.csv", Layout(["type"]), tiny_recipe(inputs="text")
-    assert set(fill(*arguments).evidence) == {"text"}
+    assert set(fill(*arguments).contexts["type"]) == {"text"}
     assert json.loads((tmp_path / "out.model" / "config.json").read_text())["inputs"] == "text"
     with pytest.raises(InputError, match="recipe's inputs"):
         fill(*arguments, inputs="image")
     summary = fill(catalogue, model_folder, tmp_path / "other.csv", recipe=Recipe(inputs="image"))
-    assert set(summary.evidence) == {"image"}
+    assert summary.usual_context("type").startswith("image")

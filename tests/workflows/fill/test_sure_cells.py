@@ -30,15 +30,8 @@ def test_only_sure_cells_are_written_and_every_blank_is_reviewed(filled):
     assert len(review) == summary.filled_cells + summary.review_cells == 12
     assert sum(line["filled"] == "true" for line in review.values()) == summary.filled_cells
     doubtful = review["no colour", "colour"]
-    assert list(doubtful) == [
-        "id",
-        "attribute",
-        "value",
-        "confidence",
-        "filled",
-        "alternatives",
-        "problem",
-    ]
+    released = ["id", "attribute", "value", "confidence", "filled", "alternatives", "problem"]
+    assert list(doubtful) == [*released, "quote", "title", "decision", "key"]
     assert float(doubtful["confidence"]) < 0.6
     assert {doubtful["value"], *json.loads(doubtful["alternatives"])} <= set(COLOURS)
 
@@ -56,7 +49,8 @@ def test_the_report_shows_photos_and_attention(predictor, fresh_catalogue, tmp_p
     report = tmp_path / "report.html"
     fill(fresh_catalogue, predictor, tmp_path / "out.csv", precision=0.999, report=report)
     page = report.read_text()
-    assert 'class="cells"' in page
+    assert "predicted from text and photos" in page
+    assert "words that the model attended to" in page
     assert {source[:15] for source in re.findall('(?:src|href)="([^"]*)', page)} == {
         "data:image/jpeg"
     }
@@ -84,3 +78,16 @@ def test_one_command_learns_fills_and_keeps_its_model(command, catalogue, tmp_pa
     assert read_rows(tmp_path / "again.csv") == read_rows(tmp_path / "out.csv")
     assert "Leave those options out" in command(*again, "--epochs=2", fails=True)
     assert "--precision" in command(*again, "--precision=95", fails=True)
+
+
+def test_the_report_of_a_run_without_photos_speaks_of_none(predictor, fresh_catalogue, tmp_path):
+    pages = {}
+    for inputs in ("both", "text"):
+        report = tmp_path / f"{inputs}.html"
+        fill(fresh_catalogue, predictor, tmp_path / f"{inputs}.csv", inputs=inputs, report=report)
+        pages[inputs] = report.read_text().partition("<body>")[2]
+    assert "photo" not in pages["text"]
+    both, text = (
+        re.search(r"<td>colour</td>.*?<td>([\d.]+)%</td></tr>", p, re.S)[1] for p in pages.values()
+    )
+    assert float(text) < float(both)  # many titles have no colour

@@ -73,12 +73,15 @@ class PredictionRun:
         progress = tqdm(total=total, desc="Predicting", unit=" products")
         with progress:
             for product, prediction in zip(products, predictions, strict=True):
-                if not (self.uses_text and self.uses_photos):  # the user left one out
-                    for kind in (NO_TEXT, NO_PHOTO):
-                        prediction.problems.pop(kind, None)
+                self.drop_expected_problems(prediction)
                 self.problems.add_all(product.id, prediction.problems)
                 progress.update()
                 yield prediction
+
+    def drop_expected_problems(self, prediction: Prediction) -> None:
+        if not (self.uses_text and self.uses_photos):  # the user left one out
+            for kind in (NO_TEXT, NO_PHOTO):
+                prediction.problems.pop(kind, None)
 
     def predict_hidden(
         self, rows: Dataset, alternatives: int = ALTERNATIVES

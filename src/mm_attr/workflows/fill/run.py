@@ -67,7 +67,7 @@ def fill(  # type: ignore[misc]
     model: ModelSource | None,
     out: Location | None = None,
     layout: Layout | None = None,
-    recipe: Recipe | None = None,
+    recipe: "Recipe | None" = None,  # noqa: UP037 - `inspect.signature` would look for the class
     *,
     inputs: str | None = None,
     precision: float = DEFAULT_PRECISION,

@@ -73,6 +73,7 @@ class Report:
     def _card(self, name: str, product: Product) -> Card:
         (request,), predictor = self.run.requests([product]), self.run.predictor
         (prediction,) = predictor.predict_many([request])
+        self.run.drop_expected_problems(prediction)
         photo = (
             shown_photo(request.photo) if may_be_shown(product.photo, self.photo_folders) else None
         )
