@@ -1,3 +1,4 @@
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -28,5 +29,6 @@ def serve(
     server.check_access(host, token)
     app = server.create_app(model, index, review, layout, inputs=inputs, token=token)
     # While a review learns, a request waits this long for the interpreter after each system call.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)
+    gc.freeze()  # and no collection walks the models and the catalogue again
     server.run(app, host, port)

@@ -178,11 +178,15 @@ def _grouped(
     A suggestion is thus drawn about as often as it is made, which keeps the labels a fair sample.
     """
     most = max(MIN_GROUP, labels // LABELS_PER_COMPANION)
-    order = np.lexsort((-worth, groups))
+    order = np.argsort(
+        groups - worth / np.float64(2)
+    )  # by group, then by worth, which is at most 1
     rows, groups, worth = rows[order], groups[order], worth[order]
     starts = np.searchsorted(groups, groups)
     leaders = starts + (np.arange(len(rows)) - starts) // most
-    return rows[np.argsort(-worth[leaders], kind="stable")[:size]]
+    ranks = worth[leaders]
+    (first,) = (ranks >= np.sort(ranks)[-size:][0]).nonzero()
+    return rows[first[np.argsort(-ranks[first], kind="stable")[:size]]]
 
 
 def _size(view: View) -> int:

@@ -1,11 +1,13 @@
 """Learning from a review's decisions while it goes on."""
 
 import logging
+import os
+import sys
 import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +30,12 @@ from mm_attr.review.history import find_reviews, without_guesses
 from mm_attr.review.placing import title_of
 from mm_attr.review.session import ReviewSession
 from mm_attr.schema.product import Product
+from mm_attr.schema.values import NO_VALUE
 
 logger = logging.getLogger(__name__)
 
 GROWTH = 0.05  # of an attribute's labels, that is worth fitting again for
-SETTLED_TOGETHER = 128  # products, for which a reviewer may have to wait
+SETTLED_TOGETHER = 48  # products, for which a reviewer may have to wait
 UNSETTLED = (State.OPEN, State.SURE, State.SKIPPED, State.ABSENT)
 
 
@@ -66,10 +69,11 @@ class Pupil:
     def _lessons(self) -> dict[tuple[int, str], Sequence[str]]:
         board = self.board
         with self.session.lock:
-            cells = list(board.cells_in(State.DECIDED))
-            return {
-                (row, board.names[column]): board.members((row, column)) for row, column in cells
-            }
+            rows, columns = (board.states == State.DECIDED).nonzero()
+            ids = board.value_ids[rows, columns].tolist()
+        members = cache(lambda c, id_: board.values[c].members(board.texts[id_]) or [NO_VALUE])
+        cells = zip(rows.tolist(), columns.tolist(), ids, strict=True)
+        return {(row, board.names[column]): members(column, id_) for row, column, id_ in cells}
 
     def _should_fit(self, lessons: dict[tuple[int, str], Sequence[str]], is_last: bool) -> bool:
         learnt = self._learnt
@@ -105,11 +109,8 @@ class Pupil:
                 is_left.nonzero()[0].tolist() if fits else [r for r in session.stale if is_left[r]]
             )
             session.stale = set()
-        products = []
-        for chunk in in_chunks(chosen, SETTLED_TOGETHER):
-            with session.lock:
-                products += [as_known(board, row) for row in chunk]
-        products = list(map(self._placeholders.removed_from, products))
+        # This needs no lock: a product that is answered meanwhile is stale, and is not settled.
+        products = [self._placeholders.removed_from(as_known(board, row)) for row in chosen]
         predictions = list(predict(self.run, products))
         if fits:  # as in a fill, what is written depends on all of the blanks
             calibration = self.run.predictor.calibration
@@ -153,6 +154,8 @@ class Learning:
                 threading.Thread(target=self._work, daemon=True).start()
 
     def _work(self) -> None:
+        if sys.platform == "linux":  # there it holds for this thread and its workers alone
+            os.nice(10)
         while True:
             with self._state:
                 self.is_busy, self._is_wanted = self._is_wanted, False

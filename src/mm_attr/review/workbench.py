@@ -42,7 +42,7 @@ class Workbench:
     def photo(self, row: int) -> Photo | None:
         session = self.session
         photo = session.board.products[row].photo if session.run.uses_photos else None
-        return photo if may_be_shown(photo, session.opened.source.photo_folders) else None
+        return photo if photo and may_be_shown(photo, session.opened.source.photo_folders) else None
 
     def finish(self) -> tuple[Path, int, Path | None]:
         """Return the reviewed catalogue, its decided cells, and the model if that improved."""

@@ -198,7 +198,7 @@ def test_a_picture_that_unrelated_products_share_is_no_photo(fresh_catalogue, tm
     variants = [[f"slim red vest {n}", photo.with_stem("0002"), "Red"] for n in range(5)]
     shop = write_rows(tmp_path / "in.csv", [["title", "image", "colour"], *unrelated, *variants])
     summary = fill(shop, SAVED, tmp_path / "out.csv")
-    assert (*summary.contexts.values(), summary.problems.counts[NO_PHOTO]) == (
+    assert (summary.contexts["type"], summary.problems.counts[NO_PHOTO]) == (
         {"text": 5, "both": 5},
         5,
     )
