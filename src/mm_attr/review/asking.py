@@ -157,7 +157,7 @@ class Asker:
         size, cells = int(np.clip(labels.sum(), FIRST_SCREEN, SCREEN)), []
         for column in np.argsort(-left / (1 + labels + left), kind="stable").tolist():
             rows = mask[:, column].nonzero()[0]
-            share = max(-(-size // np.count_nonzero(left)), labels[column] // LABELS_PER_SEAT)
+            share = max(-(-size // int(np.count_nonzero(left))), labels[column] // LABELS_PER_SEAT)
             if (room := min(share, size - len(cells))) and len(rows):
                 groups, confidences = board.value_ids[:, column], board.confidences[:, column]
                 rows = _grouped(rows, groups[rows], worth[rows, column], room, labels[column])
