@@ -98,11 +98,15 @@ assert len({SearchModel.from_pretrained(n).digest() for n in ("shop/search", sys
 export_onnx(sys.argv[1], "export")
 push("shop/export", model="export")
 assert AttributePredictor.from_pretrained("shop/export").backend.name == "onnx-float32"
+push("shop/copying", model=sys.argv[3])
+copying = map(AttributePredictor.from_pretrained, ("shop/copying", sys.argv[3]))
+assert [each.predict("Brand77 red tee")["brand"] for each in copying] == [["Brand77"]] * 2
 print(json.dumps([codes, loaded.predict("Slim navy linen chinos")]))
 """
 
 
 def test_push_and_reload(model_folder, predictor, tmp_path):
+    others = FIXTURES / "format-1/index/model", FIXTURES / "format-2/matcher"
     with loopback_server(Hub) as hub:
         hub.repos = {}
         environment = {
@@ -113,7 +117,7 @@ def test_push_and_reload(model_folder, predictor, tmp_path):
             "HF_HUB_DISABLE_TELEMETRY": "1",
         }
         result = subprocess.run(
-            [sys.executable, "-c", CLIENT, model_folder, FIXTURES / "format-1/index/model"],
+            [sys.executable, "-c", CLIENT, model_folder, *others],
             cwd=tmp_path,
             env=os.environ | environment,
             capture_output=True,
@@ -126,7 +130,7 @@ def test_push_and_reload(model_folder, predictor, tmp_path):
     assert codes[:2] == [0, 0]
     assert "is public, so nothing was uploaded" in codes[2]
 
-    for repo in map(hub.repos.pop, ("shop/search", "shop/export")):
+    for repo in map(hub.repos.pop, ("shop/search", "shop/export", "shop/copying")):
         assert (repo["commits"], repo["private"]) == (1, True)
     accuracy = predictor.model.config.scores["validation"]["chain_accuracy"]
     assert set(hub.repos) == {"shop/command", "shop/open", "shop/method", "shop/trainer"}

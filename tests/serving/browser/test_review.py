@@ -52,6 +52,7 @@ def answered(page, act):
 
 
 def press(page, key):
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")  # only what was seen is accepted
     answered(page, lambda: page.keyboard.press(key))
 
 
@@ -71,7 +72,6 @@ def test_a_grid_is_decided_from_the_keyboard_and_undone(visit, tmp_path):
         page.keyboard.press(key)
     page.keyboard.press("Enter")  # the last of them are out of sight
     expect(page.get_by_role("status")).to_contain_text("more below")
-    cells.last.scroll_into_view_if_needed()
     press(page, "Enter")
     assert decided(tmp_path) == [offered, *shown[2:]]
     press(page, "Control+z")
@@ -83,7 +83,7 @@ def test_a_phone_sets_the_picked_cells_and_downloads_the_catalogue(visit, tmp_pa
     draw_shop(tmp_path)
     page = visit(tmp_path, viewport={"width": 375, "height": 700}, has_touch=True, is_mobile=True)
     answered(page, lambda: page.get_by_label("Find a product").fill("alert"))
-    expect(page.locator("[data-cell] .title")).to_have_text(HOSTILE)
+    expect(page.locator("[data-cell] .title").first).to_have_text(HOSTILE)
     answered(page, lambda: page.locator("[data-filter=colour]").tap())
     page.locator("[data-action=pickAll]").tap()
     page.get_by_label("Value", exact=True).fill("Mauve")
