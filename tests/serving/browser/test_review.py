@@ -98,8 +98,9 @@ def test_a_phone_sets_the_picked_cells_and_downloads_the_catalogue(visit, tmp_pa
 
 @pytest.mark.parametrize("mode", ["grid", "cell"])
 def test_typing_decides_and_undoes_nothing(visit, tmp_path, mode):
-    fill_shop(tmp_path)
+    fill_shop(tmp_path, [[f"{title} {n}", "", "", "", ""] for n in range(6) for title in TITLES])
     page = visit(tmp_path, {"View": mode})
+    answered(page, lambda: page.locator("[data-filter=type]").click())
     press(page, "Enter")
     before = decided(tmp_path)
     page.keyboard.type("sous 1234 Shrots\n")
