@@ -37,7 +37,7 @@ def model_card(model: Any, name: str = "my-model") -> str:
     metadata = ModelCardData(
         library_name="transformers", tags=["mm_attr", "product-attributes"], metrics=["accuracy"]
     )
-    schema = model.extractor.config.joined(model.schema) if model.extractor else model.schema
+    schema = model.whole_schema
     attributes = markdown_table(
         ["Attribute", "Values"],
         [

@@ -153,7 +153,7 @@ class Asker:
             ]
 
         # While an attribute has few labels it gets a share of a screen, as each teaches much.
-        labels, left = np.isin(board.states, (State.GIVEN, State.DECIDED)).sum(axis=0), mask.sum(0)
+        labels, left = board.label_counts(), mask.sum(0)
         size, cells = int(np.clip(labels.sum(), FIRST_SCREEN, SCREEN)), []
         for column in np.argsort(-left / (1 + labels + left), kind="stable").tolist():
             rows = mask[:, column].nonzero()[0]
@@ -178,9 +178,8 @@ def _grouped(
     A suggestion is thus drawn about as often as it is made, which keeps the labels a fair sample.
     """
     most = max(MIN_GROUP, labels // LABELS_PER_COMPANION)
-    order = np.argsort(
-        groups - worth / np.float64(2)
-    )  # by group, then by worth, which is at most 1
+    # By group, then by worth, which is at most 1
+    order = np.argsort(groups - worth / np.float64(2))
     rows, groups, worth = rows[order], groups[order], worth[order]
     starts = np.searchsorted(groups, groups)
     leaders = starts + (np.arange(len(rows)) - starts) // most

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mm_attr.attributes.decoding.marginals import Scored
 from mm_attr.review.record import Answer, Kind
@@ -146,6 +147,10 @@ class Board:
         if self.states[cell] == State.GIVEN:
             return list(self.products[cell[0]].labels[self.names[cell[1]]])
         return self.values[cell[1]].members(self.value(cell)) or [NO_VALUE]
+
+    def label_counts(self) -> NDArray[np.intp]:
+        """For each attribute, the cells that a person has given or decided."""
+        return np.isin(self.states, (State.GIVEN, State.DECIDED)).sum(axis=0)
 
     def counts(self) -> Counter[State]:
         found = np.bincount(self.states.ravel(), minlength=len(State))

@@ -9,7 +9,7 @@ from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.reader import Catalogue
 from mm_attr.errors import InputError
 from mm_attr.hub.outputs import DECISIONS_SUFFIX, Output
-from mm_attr.review.file import REVIEW_SUFFIX, check_columns
+from mm_attr.review.file import check_columns, review_stem
 from mm_attr.review.placing import Places
 from mm_attr.review.record import DecisionRecord, Kind
 from mm_attr.review.session import ReviewSession
@@ -19,9 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 def _record(review: Path) -> DecisionRecord:
-    return DecisionRecord(
-        review.with_name(review.name.removesuffix(REVIEW_SUFFIX) + DECISIONS_SUFFIX)
-    )
+    return DecisionRecord(Path(f"{review_stem(review)}{DECISIONS_SUFFIX}"))
 
 
 def take_typed_decisions(
@@ -58,7 +56,7 @@ class Earlier:
     def find(cls, review: Path, source: Catalogue) -> Earlier:
         if not (answers := _record(review).answers()):
             return cls()
-        places = Places([source.product(row, n) for n, row in source.numbered_rows() if n])
+        places = Places.of(source)
         rows = places.find_all(answer.product for answer in answers)
         last = {(rows[a.product] + 1, a.attribute): a for a in answers if a.product in rows}
         return cls(

@@ -47,6 +47,10 @@ def beside(out: Path, suffix: str) -> Path:
     return without_gz(out).with_suffix(suffix)
 
 
+def review_stem(review: Path) -> Path:
+    return review.with_name(review.name.removesuffix(REVIEW_SUFFIX))
+
+
 def _check(value: str) -> str:
     return f"{crc32(loose(value).encode(errors='replace')) % 4096:03x}"
 

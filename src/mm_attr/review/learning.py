@@ -24,7 +24,7 @@ from mm_attr.errors import first_line
 from mm_attr.hub.folders import ModelFolder
 from mm_attr.hub.outputs import claimed
 from mm_attr.review.board import State
-from mm_attr.review.file import REVIEW_SUFFIX, beside
+from mm_attr.review.file import beside, review_stem
 from mm_attr.review.guessing import as_known, guesses_of, predict
 from mm_attr.review.history import find_reviews, without_guesses
 from mm_attr.review.placing import title_of
@@ -58,10 +58,8 @@ class Pupil:
     def _rows(self) -> Dataset:
         """The catalogue, less what earlier fills guessed and with what their reviews decided."""
         session, source = self.session, self.opened.source
-        own = session.review.absolute().as_posix().removesuffix(REVIEW_SUFFIX)
-        reviews = [
-            r for r in find_reviews(session.layout.history, [session.filled]) if r != Path(own)
-        ]
+        own = review_stem(session.review.absolute())
+        reviews = [r for r in find_reviews(session.layout.history, [session.filled]) if r != own]
         rows = without_guesses(source.to_dataset(), reviews, source.labels.sets)
         rows = rows if self.run.layout.group_by else with_variant_groups(rows)
         return without_placeholders(rows) if self.run.uses_photos else rows
@@ -78,7 +76,7 @@ class Pupil:
     def _should_fit(self, lessons: dict[tuple[int, str], Sequence[str]], is_last: bool) -> bool:
         learnt = self._learnt
         new = Counter(c[1] for c in {*lessons, *learnt} if lessons.get(c) != learnt.get(c))
-        counts = np.isin(self.board.states, (State.GIVEN, State.DECIDED)).sum(axis=0)
+        counts = self.board.label_counts()
         needed = dict(zip(self.board.names, counts * (0 if is_last else GROWTH), strict=True))
         return any(count > needed[name] for name, count in new.items()) and self._can_fit
 

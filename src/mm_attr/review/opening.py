@@ -10,7 +10,7 @@ from mm_attr.catalogue.layout import Layout
 from mm_attr.catalogue.reader import Catalogue
 from mm_attr.errors import InputError
 from mm_attr.review.board import Board, Cell, Guess
-from mm_attr.review.file import REVIEW_SUFFIX, Line, reviewed_lines
+from mm_attr.review.file import REVIEW_SUFFIX, Line, review_stem, reviewed_lines
 from mm_attr.review.history import History
 from mm_attr.review.placing import Identity, Places, loose
 from mm_attr.review.values import Values
@@ -39,7 +39,7 @@ def filled_catalogue(review: Path) -> Path:
     if not review.name.endswith(REVIEW_SUFFIX):
         raise InputError(f"Give the review file that fill wrote, such as filled{REVIEW_SUFFIX}.")
     next(reviewed_lines(review), None)  # a fault in this file is the first to report
-    stem = review.name.removesuffix(REVIEW_SUFFIX)
+    stem = review_stem(review).name
     suffixes = [suffix for each in FORMATS for suffix in each.suffixes]
     names = {stem + suffix + gz for suffix in suffixes for gz in ("", ".gz")}
     found = [file for file in review.parent.iterdir() if file.name.lower() in map(str.lower, names)]
@@ -63,8 +63,7 @@ def open_review(review: Path, filled: Path, run: PredictionRun, layout: Layout) 
         raise InputError(f"No product of {filled} is in {review}. Check --id.")
 
     schema, labels = run.predictor.schema, source.labels
-    stem = review.with_name(review.name.removesuffix(REVIEW_SUFFIX))
-    history = History(stem, places, schema.path_name, labels.sets)
+    history = History(review_stem(review), places, schema.path_name, labels.sets)
     written = {(row, schema.names.index(name)) for row, name in history.guesses()}
     values = [Values(name, schema, labels) for name in schema.names]
     opened = Opened(source, places, Board(places.products, values, written), True)
@@ -89,5 +88,5 @@ def _read(
     filled: Path, layout: Layout, run: PredictionRun, lines: list[Line]
 ) -> tuple[Catalogue, Places, dict[Identity, int]]:
     source = Catalogue(filled, layout, run.layout)
-    places = Places([source.product(row, n) for n, row in source.numbered_rows() if n])
+    places = Places.of(source)
     return source, places, places.find_all(line.product for line in lines)

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mm_attr.catalogue.files import digest
+from mm_attr.catalogue.reader import Catalogue
 from mm_attr.schema.product import TEXT_SEPARATOR, Product
 from mm_attr.schema.values import fold
 
@@ -82,6 +83,10 @@ class Places:
         self.by_name = _rows_by(self.names)
         self._by_id = _rows_by(p.id for p in products) if self.has_ids else {}
         self._by_loose_id = _rows_by(loose(p.id) or "0" for p in products)
+
+    @classmethod
+    def of(cls, source: Catalogue) -> Places:
+        return cls([source.product(row, n) for n, row in source.numbered_rows() if n])
 
     @cached_property
     def identities(self) -> list[Identity]:

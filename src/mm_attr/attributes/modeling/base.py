@@ -23,7 +23,7 @@ from mm_attr.errors import InputError
 from mm_attr.hub.folders import apply_umask
 from mm_attr.hub.loading import BUILDING, hub_options
 from mm_attr.hub.publish import publish_folder, write_model_folder
-from mm_attr.schema.chain import BOS, UNKNOWN
+from mm_attr.schema.chain import BOS, UNKNOWN, Schema
 
 ENCODER_INPUTS = (
     *("input_ids", "attention_mask", "ngram_ids", "ngram_weights"),
@@ -85,6 +85,11 @@ class AttributeModel(PreTrainedModel, GenerationMixin):
                 f"The {cls.head_name} head needs fixed attributes, and {path_name!r} holds "
                 "category paths. Use the sequential or the multiclass head."
             )
+
+    @property
+    def whole_schema(self) -> Schema:
+        """The chain's attributes, and those that are only copied."""
+        return self.extractor.config.joined(self.schema) if self.extractor else self.schema
 
     def set_extractor(self, extractor: SpanExtractor) -> None:
         self.extractor, self.config.has_extractor = extractor.to(self.device), True

@@ -50,9 +50,7 @@ class AttributePredictor:
     def __init__(self, model: AttributeModel, processor: AttributeProcessor) -> None:
         self.model, self.processor = model.eval(), processor
         self.copier = Copier(model.extractor) if model.extractor else None
-        self.schema = (
-            model.extractor.config.joined(model.schema) if model.extractor else model.schema
-        )
+        self.schema = model.whole_schema
         self.backend = choose_backend(model)
         saved = model.config.calibration
         self.calibration = Calibration.from_dict(saved) if saved else None
